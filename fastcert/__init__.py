@@ -1,0 +1,30 @@
+"""Collective certificates against data poisoning for bagged ensembles."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fastcert.api import certify, lower_bound, radii
+    from fastcert.results import Certificate, Curve
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `fastcert --help` imports no numerical library.
+_HOMES = {
+    "Certificate": "results",
+    "Curve": "results",
+    "certify": "api",
+    "lower_bound": "api",
+    "radii": "api",
+}
+__all__ = ["Certificate", "Curve", "certify", "lower_bound", "radii"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastcert' has no attribute {name!r}")
+    return getattr(import_module(f"fastcert.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
