@@ -1,0 +1,65 @@
+"""The `fastcert` command. Each subcommand imports its libraries when it runs, so that `--help` is instant."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+import click
+
+from fastcert import __version__
+
+COMMANDS = ("bound", "radii", "compare", "verify", "sbag", "train", "demo")
+INTERRUPTED = 130
+
+
+@contextmanager
+def _one_line_errors() -> Iterator[None]:
+    """Turn bad input into one line on stderr. Any other exception is a bug, and keeps its traceback."""
+
+    def failure(message: str, exit_code: int = 1) -> click.ClickException:
+        error = click.ClickException(" ".join(message.split()))
+        error.exit_code = exit_code
+        return error
+
+    try:
+        yield
+    except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
+        raise
+    except click.UsageError as error:
+        raise failure(error.format_message(), error.exit_code) from error
+    except OSError as error:
+        raise failure(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+    except ValueError as error:
+        raise failure(str(error)) from error
+    except MemoryError as error:
+        raise failure(f"out of memory. {error}") from error
+    except KeyboardInterrupt as error:
+        raise failure("interrupted", INTERRUPTED) from error
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return getattr(import_module(f"fastcert.cli.{name}"), name) if name in COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _one_line_errors():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _one_line_errors():
+            return super().invoke(ctx)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, prog_name="fastcert")
+def main() -> None:
+    """Certify how many of a bagged ensemble's predictions survive data poisoning.
+
+    Try `fastcert demo`, then `fastcert bound VOTES`.
+    """

@@ -1,0 +1,194 @@
+"""CSV and TSV files as pandas, NumPy, R and Excel write them.
+
+pandas does the parsing. This module only finds, from the first lines, the separator and where the table starts.
+"""
+
+import csv
+import json
+import os
+import unicodedata
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import pandas as pd
+
+from fastcert.files.limits import MAX_MEMBERS, MAX_SAMPLES
+
+_HEAD_LINES = 40
+_SEPARATORS = "\t;,|"
+
+
+class _Row(NamedTuple):
+    start: int
+    end: int
+    """The row takes lines `start` to `end`, counted from 0 with `end` left out."""
+    cells: list[str]
+    """Without the empty cells at its end."""
+    n_fields: int
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    as_text: bool = False,
+    is_header: Callable[[list[str], list[list[str]]], bool] | None = None,
+) -> pd.DataFrame:
+    """Read a table, skipping title lines, blank rows and empty columns that have no name.
+
+    Names and text are stripped and in Unicode form NFC. A column without a name, such as the index that
+    pandas and R write, is called `Unnamed: <position>`. Only an empty cell is missing.
+
+    Args:
+        as_text: Keep every cell a string, `""` where empty, so that no row affects how another is read.
+        is_header: Given the first row and some below it, says whether that row names the columns.
+            If not, they are numbered. By default it always does.
+    """
+    path = Path(path)
+    with _open_text(path) as file:
+        separator, rows = _split(list(islice(file, _HEAD_LINES)))
+        first, *below = _skip_titles(rows)
+        n_fields = max(row.n_fields for row in [first, *below])
+        if n_fields > MAX_MEMBERS:
+            raise ValueError(f"it has {n_fields:,} columns, past the limit of {MAX_MEMBERS:,}")
+        names = ["", *first.cells] if _lacks_corner(first, below) else first.cells
+        headed = is_header is None or is_header(names, [row.cells for row in below])
+        file.seek(0)
+        frame = _parse(file, separator, first.end if headed else first.start, n_fields, as_text)
+
+        names = (names if headed else []) + [""] * n_fields
+        empty = frame.eq("") if as_text else frame.isna()
+        unused = [c for c in frame.columns[empty.all().to_numpy()] if not names[c]]
+        frame = frame.loc[~empty.all(axis=1)].drop(columns=unused).reset_index(drop=True)
+        if len(frame) == 0:
+            raise ValueError("it has a header but no rows")
+        if headed:
+            frame.columns = pd.Index([names[c] or f"Unnamed: {c}" for c in frame.columns])
+            if frame.columns.has_duplicates:
+                raise ValueError(f"two columns are named {frame.columns[frame.columns.duplicated()][0]!r}")
+        return frame
+
+
+def is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+@contextmanager
+def _open_text(path: Path) -> Iterator[TextIO]:
+    """Open UTF-8 or, by its byte-order mark, UTF-16. Errors in the block are given the file's name."""
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+    try:
+        with path.open(encoding=encoding) as text:
+            yield text
+    except UnicodeError as error:
+        raise ValueError(f"{path}: it is not UTF-8 text; save the table as 'CSV UTF-8'") from error
+    except ValueError as error:
+        cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
+        raise ValueError(f"{path}: {cause}") from error
+
+
+def _clean(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def _rows(lines: list[str], separator: str) -> list[_Row]:
+    """Split lines into the rows that are not blank. A separator that cannot split them gives none."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, start = [], 0
+    try:
+        for fields in reader:
+            cells = [_clean(field) for field in fields]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                rows.append(_Row(start, reader.line_num, cells, len(fields)))
+            start = reader.line_num
+    except csv.Error:
+        return []
+    return rows
+
+
+def _usual_width(rows: list[_Row]) -> int:
+    counts = Counter(len(row.cells) for row in rows)
+    return max(counts, key=lambda width: (counts[width], width))
+
+
+def _split(lines: list[str]) -> tuple[str, list[_Row]]:
+    """Choose the separator that splits the most lines alike. Spaces count only where no other does."""
+    if any("\0" in line for line in lines):
+        raise ValueError("it holds NUL bytes, so it is damaged or not a text table")
+    if lines and lines[0].startswith("# "):  # np.savetxt writes its header as a comment.
+        lines = [line.removeprefix("# ") for line in lines]
+
+    def agreement(rows: list[_Row]) -> int:
+        widths = Counter(row.n_fields for row in rows if row.n_fields > 1)
+        return max(widths.values(), default=0) if 2 * widths.total() > len(rows) else 0
+
+    for separators in (_SEPARATORS, " "):
+        splits = {s: _rows(lines, s) for s in separators if any(s in line.strip(" \n") for line in lines)}
+        best = max(splits, key=lambda s: agreement(splits[s]), default=None)
+        if best and agreement(splits[best]):
+            return best, splits[best]
+    if rows := _rows(lines, ","):
+        return ",", rows
+    raise ValueError("it is empty, or holds no table")
+
+
+def _lacks_corner(row: _Row, below: list[_Row]) -> bool:
+    """Whether `row` is a header as R's write.table leaves it, with no cell above the row names."""
+    return (
+        bool(below)
+        and row.end == below[0].start
+        and all(len(other.cells) == len(row.cells) + 1 for other in below)
+        and len({other.cells[0] for other in below}) == len(below)
+        and len({is_number(other.cells[0]) for other in below}) == 1
+        and len(set(row.cells)) == len(row.cells) == row.n_fields
+    )
+
+
+def _skip_titles(rows: list[_Row]) -> list[_Row]:
+    """Drop the short lines above the table, unless they look like data that lost some cells."""
+    width = _usual_width(rows)
+    start = next(
+        i for i, row in enumerate(rows) if len(row.cells) >= width or _lacks_corner(row, rows[i + 1 :])
+    )
+    values = {cell for row in rows[start + 1 :] for cell in row.cells}
+    for title in rows[:start]:
+        if all(is_number(cell) or cell in values for cell in title.cells if cell):
+            raise ValueError(
+                f"line {title.start + 1} has {len(title.cells)} cells, but the others have {width}"
+            )
+    return rows[start:]
+
+
+def _parse(file: TextIO, separator: str, skip: int, n_fields: int, as_text: bool) -> pd.DataFrame:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        frame = pd.read_csv(
+            file,
+            sep=r"\s+" if separator == " " else separator,
+            skiprows=skip,
+            names=range(n_fields),
+            nrows=MAX_SAMPLES + 1,
+            dtype=str if as_text else None,
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=[] if as_text else [""],
+        )
+    if len(frame) > MAX_SAMPLES:
+        raise ValueError(f"it has more rows than the limit of {MAX_SAMPLES:,}")
+    for column, dtype in frame.dtypes.items():
+        if dtype.kind == "O":
+            cleaned = {cell: _clean(cell) for cell in frame[column].unique() if isinstance(cell, str)}
+            if changes := {cell: clean for cell, clean in cleaned.items() if cell != clean}:
+                frame[column] = frame[column].map(changes).fillna(frame[column])
+    return frame.fillna("") if as_text else frame
