@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from math import prod
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -17,6 +17,7 @@ from fastcert.files.atomic import atomic_path
 from fastcert.files.limits import check_size
 
 VERSION = 1
+KEYS = ("version", "votes", "scores", "labels", "classes", "design", "groups", "membership")
 
 
 def save_votes(
@@ -58,10 +59,10 @@ def save_votes(
 
 
 def read_npy(path: Path) -> np.ndarray:
-    """Map the file rather than read it, so that scores larger than memory can be reduced in chunks."""
+    """Scores are mapped rather than read, so that they can be larger than memory."""
     with path.open("rb") as file:
-        _check_header("the array", file, path.stat().st_size)
-    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        shape = _check_header("the array", file, path.stat().st_size)
+    return np.asarray(np.load(path, mmap_mode="r" if len(shape) == 3 else None, allow_pickle=False))
 
 
 def npz_keys(path: Path) -> list[str]:
@@ -82,7 +83,22 @@ def read_npz(path: Path, key: str) -> np.ndarray:
         raise ValueError(f"'{key}' is cut short or damaged ({error})") from error
 
 
-def _check_header(name: str, file: IO[bytes], n_bytes: int) -> None:
+def read_sparse(path: Path) -> Any:
+    """Read what scipy.sparse.save_npz wrote."""
+    from scipy.sparse import load_npz
+
+    arrays = {key: read_npz(path, key) for key in npz_keys(path)}
+    try:
+        check_size("the matrix", (int(arrays["shape"].max()),), 1)
+        matrix = load_npz(path)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()
+    except (KeyError, TypeError, NotImplementedError) as error:
+        raise ValueError(f"it is not a whole sparse matrix ({error})") from error
+    return matrix
+
+
+def _check_header(name: str, file: IO[bytes], n_bytes: int) -> tuple[int, ...]:
     try:
         read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
         shape, _, dtype = read(file)
@@ -96,3 +112,4 @@ def _check_header(name: str, file: IO[bytes], n_bytes: int) -> None:
     check_size(name, shape, dtype.itemsize)
     if prod(shape) * dtype.itemsize > n_bytes - file.tell():
         raise ValueError(f"{name} is cut short: its header claims shape {shape}, more than the file holds")
+    return shape

@@ -1,6 +1,6 @@
 """CSV and TSV files as pandas, NumPy, R and Excel write them.
 
-pandas does the parsing. This module only finds, from the first lines, the separator and where the table starts.
+pandas does the parsing. This module only finds the separator, and the line where the table starts.
 """
 
 import csv
@@ -17,6 +17,7 @@ from typing import NamedTuple, TextIO
 
 import pandas as pd
 
+from fastcert.files.cells import as_number
 from fastcert.files.limits import MAX_MEMBERS, MAX_SAMPLES
 
 _HEAD_LINES = 40
@@ -71,14 +72,6 @@ def read_table(
             if frame.columns.has_duplicates:
                 raise ValueError(f"two columns are named {frame.columns[frame.columns.duplicated()][0]!r}")
         return frame
-
-
-def is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
 
 
 @contextmanager
@@ -150,7 +143,7 @@ def _lacks_corner(row: _Row, below: list[_Row]) -> bool:
         and row.end == below[0].start
         and all(len(other.cells) == len(row.cells) + 1 for other in below)
         and len({other.cells[0] for other in below}) == len(below)
-        and len({is_number(other.cells[0]) for other in below}) == 1
+        and len({as_number(other.cells[0]) is None for other in below}) == 1
         and len(set(row.cells)) == len(row.cells) == row.n_fields
     )
 
@@ -163,7 +156,7 @@ def _skip_titles(rows: list[_Row]) -> list[_Row]:
     )
     values = {cell for row in rows[start + 1 :] for cell in row.cells}
     for title in rows[:start]:
-        if all(is_number(cell) or cell in values for cell in title.cells if cell):
+        if all(as_number(cell) is not None or cell in values for cell in title.cells if cell):
             raise ValueError(
                 f"line {title.start + 1} has {len(title.cells)} cells, but the others have {width}"
             )

@@ -1,0 +1,186 @@
+"""Tell the members of a vote table from its header, ids and labels.
+
+A column wrongly taken for a member, or wrongly left out, certifies an ensemble that does not exist.
+So whatever is not clear from its name or its values is refused.
+"""
+
+import re
+from collections import Counter
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fastcert.files.cells import as_number
+
+_LABEL = re.compile(
+    r"((true|test|gold|correct|actual|real|class|target)_?)?(labels?|class|targets?|y)(_?(true|test|id|name))?"
+    r"|(ground_?)?truth|true|gt|gold|actual|answer|outcome"
+)
+_NOT_A_VOTE = re.compile(
+    r"((sample|row|test|example|image|img|record)_?)?(id|idx|index|no|number|name)|.+_(id|idx|index)|#|x(_\d+)?"
+    r"|sample|row|example|image|file(_?name)?|path|uuid|key|level_\d+|unnamed_\d+(_\d+)*"
+    r"|(y_?)?(pred(icted|iction)?|hat)(_label|_class)?|(majority|plurality|ensemble|final)(_vote|_pred(iction)?)?"
+    r"|winner|correct|radius|margin|confidence|fold|split|weight"
+)
+_LONG_RUN = 8
+"""Real votes do not count 0, 1, 2, ... this far by chance."""
+_HEAD_ROWS = 200
+
+
+class Columns(NamedTuple):
+    votes: np.ndarray
+    labels: np.ndarray | None
+    ignored: tuple[str, ...]
+
+
+def _key(name: Any) -> str:
+    return re.sub(r"[\s.:_-]+", "_", str(name).strip().casefold()).strip("_")
+
+
+def is_label(name: Any) -> bool:
+    return bool(_LABEL.fullmatch(_key(name)))
+
+
+def is_id(name: Any) -> bool:
+    """Whether a name marks an id, or something else that is known to be neither a vote nor a label."""
+    return not is_label(name) and (not _key(name) or bool(_NOT_A_VOTE.fullmatch(_key(name))))
+
+
+def is_header(first: list[str], below: list[list[str]]) -> bool:
+    """Whether the first row of a vote table names its columns."""
+    if len(set(first)) < len(first) and any(cell in row for row in below for cell in first if cell):
+        return False
+    seen = {cell for row in below for cell in row}
+    words = [cell for cell in first if as_number(cell) is None]
+    if not words:
+        return _is_pandas_header(first, seen)
+    if any(is_label(word) and word not in seen for word in words):
+        return True
+    # A row of data has an unseen word or two at most: its id. A header's numbers rise.
+    numbers = [number for cell in first if (number := as_number(cell)) is not None]
+    if numbers and not any(map(is_id, words)) and len(words) == 1:
+        return False
+    return seen.isdisjoint(word for word in words if word) and all(a < b for a, b in pairwise(numbers))
+
+
+def _is_pandas_header(first: list[str], seen: set[str]) -> bool:
+    """pandas names the columns of an array 0, 1, 2, ..., which a short row of votes could also be."""
+    if len(first) == 1 or not any(first == [str(i + start) for i in range(len(first))] for start in (0, 1)):
+        return False
+    if len(first) >= _LONG_RUN or len(set(first) - seen) >= 2:
+        return True
+    raise ValueError(
+        f"its first row ({', '.join(first)}) could be column numbers or votes; "
+        "start the table with a header such as m0, m1, ..."
+    )
+
+
+def split_columns(frame: pd.DataFrame, *, transpose: bool = False) -> Columns:
+    """Separate the members' columns from the labels and from what is neither.
+
+    With `transpose`, the table has a row for each member, and perhaps one for the labels.
+    """
+    if not isinstance(frame, pd.DataFrame):
+        frame = pd.DataFrame(np.asarray(frame), columns=list(frame.columns))
+    if frame.columns.has_duplicates:
+        frame = frame.set_axis(_numbered_apart(frame.columns), axis=1)
+    names = list(frame.columns)
+    labels = [name for name in names if is_label(name)]
+    ignored = [name for name in names if is_id(name)]
+    others = frame.drop(columns=labels + ignored)
+    if len(labels) > 1:
+        raise ValueError(f"columns {labels[0]!r} and {labels[1]!r} could both be the labels; remove one")
+    if others.empty:
+        raise ValueError("the table has no votes: no rows, or no column but ids and labels")
+
+    strays = _strays(others)
+    members = others.drop(columns=strays)
+    _check_marked(frame, members, labels, ignored)
+    ignored += strays
+    if transpose:
+        if labels:
+            raise ValueError(f"column {labels[0]!r} gives each row a label, so the rows are already samples")
+        row_names = frame[ignored[0]] if ignored else frame.index
+        return split_columns(pd.DataFrame(members.to_numpy().T, columns=list(row_names)))
+    return Columns(
+        members.to_numpy(), frame[labels[0]].to_numpy() if labels else None, tuple(map(str, ignored))
+    )
+
+
+def _numbered_apart(names: pd.Index) -> list[str]:
+    """Members joined by pd.concat may share one name. Ids and labels may not."""
+    for name in names[names.duplicated()]:
+        if is_label(name) or is_id(name):
+            raise ValueError(f"two columns are named {name!r}")
+    return [
+        f"{name} {i}" if repeated else name
+        for i, (name, repeated) in enumerate(zip(names, names.duplicated(keep=False), strict=True))
+    ]
+
+
+def _stem(name: Any) -> str:
+    return re.sub(r"\d+", "#", _key(name))
+
+
+def _check_marked(frame: pd.DataFrame, members: pd.DataFrame, labels: list[Any], ignored: list[Any]) -> None:
+    """Refuse columns that were set aside by name, but may be members all the same."""
+    if not any("#" in _stem(name) for name in members.columns):
+        for name in labels + ignored:
+            if _key(name) in ("x", "y") and not frame[name].is_unique:
+                raise ValueError(f"column {name!r} could be a member or not; call it 'label', 'id' or 'm0'")
+    first_member = frame.columns.get_loc(members.columns[0])
+    for name in ignored:
+        if _key(name).startswith("unnamed") and frame.columns.get_loc(name) > first_member:
+            raise ValueError(f"column {frame.columns.get_loc(name) + 1} has values but no name")
+
+
+def _strays(frame: pd.DataFrame) -> list[Any]:
+    """The columns whose values show that they are not members, although their names do not."""
+    stems = Counter(map(_stem, frame.columns))
+    numbered = max(stems.values()) > 1
+    odd = {name for name in frame.columns if numbered and stems[_stem(name)] == 1}
+    if frame.shape[1] == 1:
+        return []
+
+    head = frame.head(_HEAD_ROWS)
+    codes = pd.factorize(head.to_numpy().ravel(), use_na_sentinel=False)[0].reshape(head.shape)
+    ordered = np.sort(codes, axis=0)
+    is_new = np.diff(ordered, axis=0, prepend=-1) != 0
+    # The share of each column's values that no other column has.
+    private = (np.bincount(ordered[is_new])[codes] == 1).mean(axis=0)
+    foreign = private > np.quantile(private, 0.5, method="lower") + 0.5
+    varied = is_new.sum(axis=0) > max(2, len(head) / 4)
+
+    strays = []
+    for i, name in enumerate(frame.columns):
+        at_edge = i in (0, frame.shape[1] - 1)
+        holds_ids = (foreign[i] and varied[i]) or (at_edge and _counts_rows(frame[name], codes, i))
+        if (holds_ids and i == 0) or (name in odd and (holds_ids or foreign[i])):
+            strays.append(name)
+        elif holds_ids:
+            raise ValueError(f"column {name!r} looks like ids, not votes; remove it or call it 'id'")
+        elif name in odd:
+            raise ValueError(
+                f"column {name!r} is not named like the members, so it may not be one; "
+                "remove it, call it 'label' or 'id', or name it like the others"
+            )
+    return strays
+
+
+def _counts_rows(column: pd.Series, codes: np.ndarray, position: int) -> bool:
+    """Whether a column counts its rows from 0 or 1, and the other columns do not vote along with it."""
+    n_rows = len(column)
+    if column.dtype.kind not in "iuf" or n_rows < 3 or column.iloc[0] not in (0, 1):
+        return False
+    if not (np.diff(column.to_numpy(float)) == 1).all():
+        return False
+    if (np.delete(codes, position, axis=1) == codes[:, [position]]).mean() > 0.5:
+        return False
+    if n_rows < _LONG_RUN and not isinstance(column.name, str):
+        raise ValueError(
+            f"column {position + 1} counts the rows, so it could be an index or a member; "
+            "add a header that calls it 'id', or names it like the members"
+        )
+    return n_rows >= _LONG_RUN

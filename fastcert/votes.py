@@ -1,0 +1,320 @@
+"""Turn votes, as users hold them, into validated class indices."""
+
+from __future__ import annotations
+
+import unicodedata
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from math import prod
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fastcert.files.cells import as_array, as_number, is_missing
+from fastcert.files.limits import MAX_CLASSES, MAX_MEMBERS, check_size
+
+_CHUNK = 1 << 20
+"""Entries handled at a time, which bounds the size of temporary arrays."""
+
+
+class TransposedWarning(UserWarning):
+    """The votes look like (members, samples)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ballots:
+    """Validated votes. Build them with `as_ballots`. The arrays may be the caller's own, and read-only."""
+
+    votes: np.ndarray
+    """(samples, members) class indices: C-contiguous uint8 or uint16."""
+    labels: np.ndarray | None = None
+    """The true class index of each sample, int64."""
+    classes: tuple[str, ...] | None = None
+    """Class names in tie order. None where the votes are plain numbers."""
+    scores: np.ndarray | None = None
+    """(samples, members, classes), kept for aggregations that need rankings."""
+
+    @property
+    def n_samples(self) -> int:
+        return self.votes.shape[0]
+
+    @property
+    def n_members(self) -> int:
+        return self.votes.shape[1]
+
+
+def as_ballots(
+    votes: Any, labels: Any = None, *, classes: Iterable[Any] | None = None, keep_scores: bool = False
+) -> Ballots:
+    """Validate votes and labels, raising ValueError with the cause.
+
+    Args:
+        votes: (samples, members) class numbers or names, or (samples, members, classes) scores, of which the
+            first highest is the vote. A list, array, tensor or DataFrame. A DataFrame's label column gives
+            the labels, and its id columns are left out.
+        labels: The true class of each sample.
+        classes: Every class, in tie order: the earlier wins. By default numbers rise and names are sorted.
+            Given as strings, they name the class numbers 0, 1, ... as well as matching votes by name.
+            Given as numbers, they match votes by value, so `[1, -1]` reads signs and gives ties to 1.
+        keep_scores: Require scores, and keep them.
+    """
+    listed = None if classes is None else _class_list(classes)
+    if isinstance(votes, Ballots):
+        return _reuse(votes, labels, listed, keep_scores)
+    if hasattr(votes, "columns"):
+        from fastcert.files.columns import split_columns
+
+        votes, own_labels, _ = split_columns(votes)
+        labels = own_labels if labels is None else labels
+
+    array = as_array(votes, "votes")
+    _check_shape(array)
+    if labels is not None:
+        labels = _label_vector(labels, array.shape)
+    if keep_scores and array.ndim == 2:
+        raise _needs_scores()
+
+    if array.ndim == 3:
+        if listed is not None and len(listed) != array.shape[2]:
+            raise ValueError(f"the scores have {array.shape[2]} classes, but {len(listed)} are named")
+        indices = _first_choices(array)
+    elif array.dtype.kind in "OSUT":
+        codes, cells = _factorize(array, "votes")
+        listed = listed or _names_seen(codes, cells, labels)
+        indices = _look_up(codes, cells, listed, "votes")
+    else:
+        indices = _indices(array, listed, "votes")
+
+    if labels is not None:
+        labels = _label_indices(labels, listed, array.shape[2] if array.ndim == 3 else None)
+    # Labels settle which axis holds the samples, unless both are as long.
+    if (labels is None or len(indices) == indices.shape[1]) and _looks_transposed(indices):
+        message = (
+            f"the votes were read as {len(indices):,} samples by {indices.shape[1]:,} members, "
+            "but look like (members, samples); transpose them if they are"
+        )
+        warnings.warn(message, TransposedWarning, stacklevel=3)
+    names = None if listed is None else tuple(map(str, listed))
+    return Ballots(indices, labels, names, array if keep_scores else None)
+
+
+def _needs_scores() -> ValueError:
+    return ValueError(
+        "run-off needs each member's ranking of the classes, which bare votes do not give; "
+        "pass scores of shape (samples, members, classes)"
+    )
+
+
+def _reuse(ballots: Ballots, labels: Any, listed: list[Any] | None, keep_scores: bool) -> Ballots:
+    if keep_scores and ballots.scores is None:
+        raise _needs_scores()
+    if listed is not None and tuple(map(str, listed)) != ballots.classes:
+        raise ValueError("these ballots already have their class order; give classes to as_ballots")
+    if labels is None:
+        return ballots
+    listed = listed or (list(ballots.classes) if ballots.classes else None)
+    n_scored = None if ballots.scores is None else ballots.scores.shape[2]
+    return replace(
+        ballots, labels=_label_indices(_label_vector(labels, ballots.votes.shape), listed, n_scored)
+    )
+
+
+def _check_shape(array: np.ndarray) -> None:
+    if array.ndim not in (2, 3):
+        raise ValueError(
+            "votes must have shape (samples, members), or (samples, members, classes) for scores, "
+            f"not {array.shape}"
+        )
+    if array.size == 0:
+        raise ValueError(f"the votes are empty: their shape is {array.shape}")
+    check_size("votes", array.shape, array.itemsize)
+    if array.shape[1] > MAX_MEMBERS:
+        raise ValueError(
+            f"{array.shape[1]:,} members are past the limit of {MAX_MEMBERS:,}; "
+            "if the votes are (members, samples), transpose them"
+        )
+    if array.ndim == 3 and not 2 <= array.shape[2] <= MAX_CLASSES:
+        raise ValueError(
+            f"scores need 2 to {MAX_CLASSES:,} classes on their last axis, not {array.shape[2]:,}"
+        )
+
+
+def _label_vector(labels: Any, shape: tuple[int, ...]) -> np.ndarray:
+    vector = as_array(labels, "labels")
+    if vector.ndim == 2 and 1 in vector.shape:
+        vector = vector.ravel()
+    if vector.ndim != 1:
+        raise ValueError(f"labels must be one class for each sample, not an array of shape {vector.shape}")
+    if len(vector) != shape[0]:
+        hint = (
+            "; the votes look like (members, samples), so transpose them" if len(vector) == shape[1] else ""
+        )
+        raise ValueError(
+            f"there are {len(vector):,} labels for {shape[0]:,} samples of {shape[1]:,} members{hint}"
+        )
+    return vector
+
+
+def _label_indices(labels: np.ndarray, listed: list[Any] | None, n_scored: int | None) -> np.ndarray:
+    indices = _indices(labels, listed, "labels").astype(np.int64)
+    if n_scored is not None and indices.max() >= n_scored:
+        raise _bad("labels", indices >= n_scored, indices, f"but the scores have classes 0 to {n_scored - 1}")
+    return indices
+
+
+def _class_list(classes: Iterable[Any]) -> list[Any]:
+    """The classes as all numbers or all strings."""
+    array = as_array(classes, "classes")
+    if array.ndim != 1 or not 1 <= len(array) <= MAX_CLASSES:
+        raise ValueError(f"classes must be a list of 1 to {MAX_CLASSES:,} names or numbers, in tie order")
+    listed = array.tolist()
+    if not all(isinstance(value, Real) for value in listed):
+        listed = [_name(value) for value in listed]
+    if len(set(listed)) < len(listed):
+        raise ValueError(f"classes lists {next(c for c in listed if listed.count(c) > 1)!r} twice")
+    return listed
+
+
+def _name(cell: Any) -> str:
+    return unicodedata.normalize("NFC", cell.decode() if isinstance(cell, bytes) else str(cell))
+
+
+def _bad(what: str, wrong: np.ndarray, values: np.ndarray, cause: str) -> ValueError:
+    """An error that points at the first wrong entry."""
+    where = tuple(int(i) for i in np.unravel_index(wrong.argmax(), wrong.shape))
+    return ValueError(f"{what}{list(where)} is {values[where]}, {cause}")
+
+
+def _chunks(array: np.ndarray) -> Iterator[slice]:
+    step = max(1, _CHUNK // prod(array.shape[1:]))
+    return (slice(start, start + step) for start in range(0, len(array), step))
+
+
+def _index_type(n_classes: float) -> type[np.unsignedinteger]:
+    return np.uint8 if n_classes <= 256 else np.uint16
+
+
+def _first_choices(scores: np.ndarray) -> np.ndarray:
+    if scores.dtype.kind not in "biuf":
+        raise ValueError(f"scores must be real numbers, not {scores.dtype}")
+    votes = np.empty(scores.shape[:2], _index_type(scores.shape[2]))
+    for rows in _chunks(scores):
+        chunk = scores[rows]
+        votes[rows] = chunk.argmax(axis=2)
+        if chunk.dtype.kind == "f" and np.isnan(chunk.max()):
+            sample, member, _ = np.argwhere(np.isnan(chunk))[0]
+            raise ValueError(f"scores[{rows.start + sample}, {member}] holds NaN")
+    return votes
+
+
+def _indices(array: np.ndarray, listed: list[Any] | None, what: str) -> np.ndarray:
+    """Class indices for an array of any kind."""
+    if array.dtype.kind in "OSUT" or (listed and not isinstance(listed[0], str)):
+        return _look_up(*_factorize(array, what), listed, what)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{what} must be class numbers or names, not {array.dtype}")
+    if array.dtype == np.uint8 and listed is None:
+        return np.ascontiguousarray(array)
+
+    limit = len(listed) if listed else MAX_CLASSES
+    top = array.max().item()
+    if top != top:
+        raise _bad(what, np.isnan(array), array, "a missing value (NaN or an empty cell)")
+    if array.dtype.kind in "if" and array.min() < 0:
+        raise _bad(
+            what, array < 0, array, "but class numbers cannot be negative unless listed as the classes"
+        )
+    if top >= limit:
+        cause = f"but the {limit} named classes are numbered 0 to {limit - 1}"
+        raise _bad(what, array == top, array, cause if listed else f"past the limit of {limit:,} classes")
+    indices = np.ascontiguousarray(array, _index_type(top + 1))
+    if array.dtype.kind == "f" and (fractional := indices != array).any():
+        raise _bad(what, fractional, array, "not a whole number; scores go in a 3-dimensional array")
+    return indices
+
+
+def _factorize(array: np.ndarray, what: str) -> tuple[np.ndarray, list[Any]]:
+    """The distinct cells, and the position of each entry among them."""
+    seen: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.empty(array.shape, np.uint32)
+    for rows in _chunks(array):
+        cells = array[rows].ravel().tolist()
+        try:
+            codes[rows].flat = np.fromiter(map(seen.__getitem__, cells), np.uint32, len(cells))
+        except TypeError as error:
+            raise ValueError(f"{what} must be class numbers or names ({error})") from error
+        if len(seen) > MAX_CLASSES:
+            raise ValueError(f"{what} hold more distinct values than the limit of {MAX_CLASSES:,} classes")
+    return codes, list(seen)
+
+
+def _refuse(codes: np.ndarray, cells: list[Any], cell: Any, what: str, cause: str) -> ValueError:
+    code = next(i for i, other in enumerate(cells) if other is cell)
+    shown = repr(_name(cell)) if isinstance(cell, str | bytes) else cell
+    return _bad(what, codes == code, np.broadcast_to(np.array(shown, object), codes.shape), cause)
+
+
+def _names_seen(codes: np.ndarray, cells: list[Any], labels: np.ndarray | None) -> list[str] | None:
+    """The sorted class names in votes and labels, or None if the votes are numbers held as text."""
+    words = [cell for cell in cells if as_number(cell) is None and not is_missing(cell)]
+    if not words:
+        return None
+    for cell in cells:
+        if is_missing(cell):
+            raise _refuse(
+                codes, cells, cell, "votes", "a missing value; list the classes if it is one of them"
+            )
+    if len(words) < len(cells):
+        cause = "but other votes are numbers; list the classes if both kinds are meant"
+        raise _refuse(codes, cells, words[0], "votes", cause)
+    names = set(map(_name, words))
+    if labels is not None:
+        true = {_name(cell) for cell in _factorize(labels, "labels")[1] if not is_missing(cell)}
+        if true and not true & names:
+            raise ValueError(
+                f"the labels ({min(true)!r}, ...) and the votes ({min(names)!r}, ...) have no class in common; "
+                "if the labels are class numbers, list the classes in that order"
+            )
+        names |= true
+    return _class_list(sorted(names))
+
+
+def _look_up(codes: np.ndarray, cells: list[Any], listed: list[Any] | None, what: str) -> np.ndarray:
+    """Class indices for factorized entries: by name or value among `listed`, or else as class numbers."""
+    by_name = bool(listed) and isinstance(listed[0], str)  # type: ignore[index]
+    numbers = [as_number(cell) for cell in cells]
+    if listed is None or (by_name and not any(isinstance(cell, str | bytes) for cell in cells)):
+        for cell, number in zip(cells, numbers, strict=True):
+            if number is None:
+                cause = (
+                    "a missing value" if is_missing(cell) else "a name among class numbers; list the classes"
+                )
+                raise _refuse(codes, cells, cell, what, cause)
+        return _indices(np.array(numbers)[codes], listed, what)
+
+    position = {key: i for i, key in enumerate(listed)}
+    keys = map(_name, cells) if by_name else numbers
+    table = [position.get(key) for key in keys]
+    if None in table:
+        cell = cells[table.index(None)]
+        cause = "a missing value" if is_missing(cell) else "which is not one of the classes"
+        raise _refuse(codes, cells, cell, what, cause)
+    return np.array(table, _index_type(len(listed)))[codes]
+
+
+def _looks_transposed(votes: np.ndarray) -> bool:
+    """Whether the shape is far too wide, or votes agree down the columns where they should along the rows."""
+    n_rows, n_columns = votes.shape
+    if n_rows < 3 or n_columns < 100:
+        return False
+    if n_columns >= max(1000, 20 * n_rows):
+        return True
+    excerpt = votes[:: max(1, n_rows // 16), :: n_columns // 48]
+    along_rows = np.count_nonzero(excerpt == np.roll(excerpt, excerpt.shape[1] // 2, axis=1))
+    down_columns = np.count_nonzero(excerpt == np.roll(excerpt, len(excerpt) // 2, axis=0))
+    # Compare disagreements: on lopsided two-class data, most votes agree along either axis.
+    return excerpt.size - along_rows > 1.5 * (excerpt.size - down_columns) + 30
