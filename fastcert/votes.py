@@ -25,6 +25,10 @@ class TransposedWarning(UserWarning):
     """The votes look like (members, samples)."""
 
 
+class TransposedError(ValueError):
+    """The labels fit the members of the votes, not their samples."""
+
+
 @dataclass(frozen=True, eq=False)
 class Ballots:
     """Validated votes. Build them with `as_ballots`. The arrays may be the caller's own, and read-only."""
@@ -276,7 +280,7 @@ def _names_seen(codes: np.ndarray, cells: list[Any], labels: np.ndarray | None) 
         true = {_name(cell) for cell in _factorize(labels, "labels")[1] if not is_missing(cell)}
         if true and not true & names:
             raise ValueError(
-                f"the labels ({min(true)!r}, ...) and the votes ({min(names)!r}, ...) have no class in common; "
+                f"the labels ({min(true)!r}, ...) and votes ({min(names)!r}, ...) have no class in common; "
                 "if the labels are class numbers, list the classes in that order"
             )
         names |= true
@@ -307,7 +311,7 @@ def _look_up(codes: np.ndarray, cells: list[Any], listed: list[Any] | None, what
 
 
 def _looks_transposed(votes: np.ndarray) -> bool:
-    """Whether the shape is far too wide, or votes agree down the columns where they should along the rows."""
+    """Whether the shape is far too wide, or the votes agree more down columns than along rows."""
     n_rows, n_columns = votes.shape
     if n_rows < 3 or n_columns < 100:
         return False

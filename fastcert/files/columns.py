@@ -7,12 +7,14 @@ So whatever is not clear from its name or its values is refused.
 import re
 from collections import Counter
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fastcert.files.cells import as_number
+from fastcert.files.tables import read_table
 
 _LABEL = re.compile(
     r"((true|test|gold|correct|actual|real|class|target)_?)?(labels?|class|targets?|y)(_?(true|test|id|name))?"
@@ -56,6 +58,8 @@ def is_header(first: list[str], below: list[list[str]]) -> bool:
     words = [cell for cell in first if as_number(cell) is None]
     if not words:
         return _is_pandas_header(first, seen)
+    if words == [""]:  # An index has no name, and a vote may be missing.
+        return not first[0] and len({row[0] for row in below}) == len(below)
     if any(is_label(word) and word not in seen for word in words):
         return True
     # A row of data has an unseen word or two at most: its id. A header's numbers rise.
@@ -99,6 +103,8 @@ def split_columns(frame: pd.DataFrame, *, transpose: bool = False) -> Columns:
     members = others.drop(columns=strays)
     _check_marked(frame, members, labels, ignored)
     ignored += strays
+    if not transpose:
+        _check_rows(frame, labels + ignored)
     if transpose:
         if labels:
             raise ValueError(f"column {labels[0]!r} gives each row a label, so the rows are already samples")
@@ -134,6 +140,16 @@ def _check_marked(frame: pd.DataFrame, members: pd.DataFrame, labels: list[Any],
     for name in ignored:
         if _key(name).startswith("unnamed") and frame.columns.get_loc(name) > first_member:
             raise ValueError(f"column {frame.columns.get_loc(name) + 1} has values but no name")
+
+
+def _check_rows(frame: pd.DataFrame, others: list[Any]) -> None:
+    """Refuse rows that are not samples."""
+    first = frame.iloc[:, 0]
+    if first.name in others and is_id(first.name) and is_label(first.iloc[-1]) | is_label(first.iloc[0]):
+        raise ValueError("a row holds the labels, so the table looks like (members, samples); transpose it")
+    for name in (frame.columns[0], frame.columns[-1]):
+        if isinstance(name, str) and as_number(name) is None and (repeats := frame[name].isin([name])).any():
+            raise ValueError(f"sample {repeats.argmax()} repeats the header")
 
 
 def _strays(frame: pd.DataFrame) -> list[Any]:
@@ -184,3 +200,31 @@ def _counts_rows(column: pd.Series, codes: np.ndarray, position: int) -> bool:
             "add a header that calls it 'id', or names it like the members"
         )
     return n_rows >= _LONG_RUN
+
+
+def read_column(path: Path, name: str, length: int) -> np.ndarray:
+    """The `label` or `group` column of a table that should have `length` rows. It may be its only row."""
+
+    def is_wanted(cell: Any) -> bool:
+        return is_label(cell) if name == "label" else _key(cell).removesuffix("s") == name
+
+    def has_header(first: list[str], below: list[list[str]]) -> bool:
+        return any(map(is_wanted, first)) or (len(first) > 1 and bool(below) and is_header(first, below))
+
+    frame = read_table(path, is_header=has_header)
+    if frame.shape == (1, length):
+        return frame.to_numpy().ravel()
+    wanted = [column for column in frame.columns if is_wanted(column)]
+    if not wanted and frame.shape[1] == 2 and frame.iloc[:, 0].is_unique:
+        wanted = [frame.columns[1]]
+    if len(wanted or frame.columns) != 1:
+        raise ValueError(f"it has {frame.shape[1]} columns; call the one to read {name!r}")
+    values = frame[(wanted or frame.columns)[0]].to_numpy()
+
+    # One row too many shows that a lone column has a header, unless that could be a value.
+    if len(values) == length + 1 and list(frame.columns) == [0]:
+        if values.dtype == object and values[0] not in values[1:]:
+            return read_table(path).iloc[:, 0].to_numpy()
+        if values[0] == 0:
+            raise ValueError(f"it has one row too many; if its first 0 is a header, change that to {name!r}")
+    return values

@@ -79,7 +79,7 @@ def read_npz(path: Path, key: str) -> np.ndarray:
             _check_header(f"'{key}'", file, archive.getinfo(f"{key}.npy").file_size)
             file.seek(0)
             return npy.read_array(file, allow_pickle=False)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, RuntimeError) as error:
         raise ValueError(f"'{key}' is cut short or damaged ({error})") from error
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastcert.files import npz
-from fastcert.files.cells import as_array, as_number
+from fastcert.files.cells import as_array
 from fastcert.files.pth import read_pth
 
 _BARE = "arr_0"
@@ -49,7 +49,7 @@ def read_votes(path: str | os.PathLike[str], *, scores: bool = False, transpose:
         transpose: The file has the members on its first axis.
     """
     path = Path(path)
-    with _naming(path):
+    with naming(path):
         arrays = _open(path)
         if arrays is None:
             return _read_vote_table(path, transpose)
@@ -75,45 +75,19 @@ def read_votes(path: str | os.PathLike[str], *, scores: bool = False, transpose:
 def read_vector(path: str | os.PathLike[str], key: str, length: int) -> np.ndarray:
     """Read the labels or the groups, as `key` says, from a file of their own. There should be `length`."""
     path = Path(path)
-    with _naming(path):
+    with naming(path):
         arrays = _open(path)
         if arrays is not None:
             return as_array(arrays[_pick(arrays, (key,))](), key)
+        from fastcert.files.columns import read_column
 
-        from fastcert.files.columns import is_header, is_id, is_label
-        from fastcert.files.tables import read_table
-
-        def is_wanted(name: Any) -> bool:
-            return is_label(name) if key == "labels" else str(name).casefold() in ("group", "groups")
-
-        def has_header(first: list[str], below: list[list[str]]) -> bool:
-            # One column's header is told by the count of rows, below.
-            return any(map(is_wanted, first)) or (len(first) > 1 and bool(below) and is_header(first, below))
-
-        frame = read_table(path, is_header=has_header)
-        if len(frame) == 1 and frame.shape[1] == length:
-            return frame.to_numpy().ravel()
-        names = [name for name in frame.columns if is_wanted(name)]
-        names = names or [name for name in frame.columns if not is_id(name)]
-        if len(names) != 1:
-            raise ValueError(f"it has {frame.shape[1]} columns; call the one to read '{key[:-1]}'")
-        column = frame[names[0]].to_numpy()
-        if len(column) == length + 1 and frame.shape[1] == 1 and names == [0]:
-            unique_word = as_number(column[0]) is None and column[0] not in column[1:]
-            if unique_word:
-                return read_table(path).iloc[:, 0].to_numpy()
-            if as_number(column[0]) == 0:
-                raise ValueError(
-                    f"it has {length + 1:,} {key} for {length:,}; "
-                    f"if the first 0 is the header that pandas wrote, change it to '{key[:-1]}'"
-                )
-        return column
+        return read_column(path, key.removesuffix("s"), length)
 
 
 def read_membership(path: str | os.PathLike[str]) -> Any:
     """Read a (rows, members) matrix: an array, a table, or what scipy.sparse.save_npz wrote."""
     path = Path(path)
-    with _naming(path):
+    with naming(path):
         arrays = _open(path)
         if arrays is None:
             return _read_vote_table(path, transpose=False).votes
@@ -123,7 +97,8 @@ def read_membership(path: str | os.PathLike[str]) -> Any:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
+    """Start the message of any ValueError with the file that it is about."""
     try:
         yield
     except ValueError as error:

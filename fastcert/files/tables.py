@@ -6,6 +6,7 @@ pandas does the parsing. This module only finds the separator, and the line wher
 import csv
 import json
 import os
+import re
 import unicodedata
 import warnings
 from collections import Counter
@@ -58,6 +59,9 @@ def read_table(
             raise ValueError(f"it has {n_fields:,} columns, past the limit of {MAX_MEMBERS:,}")
         names = ["", *first.cells] if _lacks_corner(first, below) else first.cells
         headed = is_header is None or is_header(names, [row.cells for row in below])
+        for row in below:
+            if len(row.cells) > max(len(names), first.n_fields):
+                raise _ragged(row, first.n_fields)
         file.seek(0)
         frame = _parse(file, separator, first.end if headed else first.start, n_fields, as_text)
 
@@ -68,7 +72,9 @@ def read_table(
         if len(frame) == 0:
             raise ValueError("it has a header but no rows")
         if headed:
-            frame.columns = pd.Index([names[c] or f"Unnamed: {c}" for c in frame.columns])
+            blanks = {c: f"Unnamed: {c}" for c in frame.columns if not names[c]}
+            blanks = {c: name + ".1" * (name in names) for c, name in blanks.items()}
+            frame.columns = pd.Index([names[c] or blanks[c] for c in frame.columns])
             if frame.columns.has_duplicates:
                 raise ValueError(f"two columns are named {frame.columns[frame.columns.duplicated()][0]!r}")
         return frame
@@ -85,8 +91,7 @@ def _open_text(path: Path) -> Iterator[TextIO]:
     except UnicodeError as error:
         raise ValueError(f"{path}: it is not UTF-8 text; save the table as 'CSV UTF-8'") from error
     except ValueError as error:
-        cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
-        raise ValueError(f"{path}: {cause}") from error
+        raise ValueError(f"{path}: {error}") from error
 
 
 def _clean(text: str) -> str:
@@ -157,26 +162,33 @@ def _skip_titles(rows: list[_Row]) -> list[_Row]:
     values = {cell for row in rows[start + 1 :] for cell in row.cells}
     for title in rows[:start]:
         if all(as_number(cell) is not None or cell in values for cell in title.cells if cell):
-            raise ValueError(
-                f"line {title.start + 1} has {len(title.cells)} cells, but the others have {width}"
-            )
+            raise _ragged(title, width)
     return rows[start:]
 
 
+def _ragged(row: _Row, width: int) -> ValueError:
+    return ValueError(f"line {row.start + 1} has {len(row.cells)} cells, but the table has {width} columns")
+
+
 def _parse(file: TextIO, separator: str, skip: int, n_fields: int, as_text: bool) -> pd.DataFrame:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        frame = pd.read_csv(
-            file,
-            sep=r"\s+" if separator == " " else separator,
-            skiprows=skip,
-            names=range(n_fields),
-            nrows=MAX_SAMPLES + 1,
-            dtype=str if as_text else None,
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=[] if as_text else [""],
-        )
+    # pandas's own `skiprows` goes by quotes, so a quote in a title would cost rows of data.
+    for _ in range(skip):
+        file.readline()
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                file,
+                sep=r"\s+" if separator == " " else separator,
+                names=range(n_fields),
+                nrows=MAX_SAMPLES + 1,
+                dtype=str if as_text else None,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=[] if as_text else [""],
+            )
+    except pd.errors.ParserError as error:
+        cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
+        raise ValueError(re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + skip), cause)) from error
     if len(frame) > MAX_SAMPLES:
         raise ValueError(f"it has more rows than the limit of {MAX_SAMPLES:,}")
     for column, dtype in frame.dtypes.items():

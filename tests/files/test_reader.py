@@ -1,0 +1,251 @@
+import io
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from fastcert.files.npz import save_votes
+from fastcert.files.reader import read_membership, read_vector, read_votes
+from fastcert.votes import as_ballots
+
+rng = np.random.default_rng(0)
+LABELS = rng.integers(3, size=60)
+VOTES = np.where(rng.random((60, 6)) < 0.7, LABELS[:, None], rng.integers(3, size=(60, 6)))
+SCORES = rng.random((60, 6, 3)) + np.eye(3)[VOTES]
+NAMES = np.array(["ankle boot", "bag", "coat"])
+PLAIN = pd.DataFrame(VOTES)
+FRAME = PLAIN.add_prefix("m").assign(label=LABELS)
+NAMED = FRAME.map(NAMES.__getitem__)
+SHUFFLED = rng.permutation(5000)[:60]
+
+
+def read(path, **options):
+    held = read_votes(path, **options)
+    return as_ballots(held.votes, held.labels, classes=held.classes)
+
+
+def written(tmp_path, write):
+    """No suffix, since the reader goes by content."""
+    with (tmp_path / "votes").open("wb") as file:
+        file.write(write.encode()) if isinstance(write, str) else write(file)
+    return tmp_path / "votes"
+
+
+LABELLED = {
+    "npz": lambda f: np.savez(f, votes=VOTES.astype(">f4"), labels=LABELS),
+    "npz of scores": lambda f: np.savez_compressed(f, scores=SCORES, labels=LABELS),
+    "npz of names": lambda f: np.savez(f, votes=NAMES[VOTES], labels=NAMES[LABELS]),
+    "npz of class values": lambda f: np.savez(f, votes=VOTES + 1, labels=LABELS + 1, classes=[1, 2, 3]),
+    "pandas": FRAME.to_csv(),
+    "pandas, no index": FRAME.to_csv(index=False),
+    "pandas, twice": FRAME.reset_index(names="Unnamed: 0").to_csv(),
+    "pandas, numbered": PLAIN.assign(label=LABELS).to_csv(index=False),
+    "pandas, floats": FRAME.astype(float).to_csv(sep="\t"),
+    "label first": FRAME[["label", *FRAME.columns[:-1]]].rename(columns=str.upper).to_csv(index=False),
+    "y_true": FRAME.rename(columns={"label": "y_true"}).to_csv(index=False),
+    "free names": FRAME.set_axis([*"abcdef", "Target"], axis=1).to_csv(index=False),
+    "ids": FRAME.set_axis(SHUFFLED).to_csv(index_label="Sample ID"),
+    "ids by another name": FRAME.assign(ticket=SHUFFLED).to_csv(index=False),
+    "a prediction": FRAME.assign(prediction=LABELS).to_csv(index=False),
+    "remarks": FRAME.assign(remark="fine").to_csv(index=False),
+    "names": NAMED.to_csv(),
+    "R write.csv": FRAME.set_axis(map(str, range(1, 61))).to_csv(quoting=2),
+    "R write.table": NAMED.set_axis(map(str, range(1, 61))).to_csv(sep=" ", index_label=False, quoting=2),
+    "Excel": "\ufeffRun 7;;;;;;\r\n;;;;;;\r\n" + NAMED.to_csv(sep=";", index=False, lineterminator="\r\n"),
+    "savetxt, header": lambda f: np.savetxt(f, FRAME, delimiter=",", header=",".join(FRAME.columns)),
+}
+BARE = {
+    "npy": lambda f: np.save(f, np.asfortranarray(VOTES, ">u2")),
+    "npy of scores": lambda f: np.save(f, SCORES),
+    "npz, unnamed": lambda f: np.savez(f, VOTES),
+    "savetxt": lambda f: np.savetxt(f, VOTES),
+    "savetxt, padded": lambda f: np.savetxt(f, VOTES, "%3d"),
+    "savetxt, remark": lambda f: np.savetxt(f, VOTES, "%d", header="votes of my best ensemble"),
+    "pandas": PLAIN.to_csv(),
+    "pandas, no index": PLAIN.to_csv(index=False),
+    "pandas, no header": PLAIN.to_csv(header=False),
+    "pandas, neither": PLAIN.to_csv(header=False, index=False),
+    "shuffled index": PLAIN.set_axis(SHUFFLED).to_csv(header=False),
+    "file names": PLAIN.set_axis([f"{i}.png" for i in SHUFFLED]).to_csv(header=False),
+    "names": pd.DataFrame(NAMES[VOTES]).to_csv(header=False, index=False),
+    "names, numbered": pd.DataFrame(NAMES[VOTES]).to_csv(index=False),
+    "names, index": pd.DataFrame(NAMES[VOTES]).to_csv(header=False),
+    "title": "Run 7\n" + PLAIN.to_csv(header=False, index=False),
+}
+
+
+@pytest.mark.parametrize("form", LABELLED)
+def test_one_ensemble_with_labels(tmp_path, form):
+    ballots = read(written(tmp_path, LABELLED[form]))
+    assert ballots.votes.tolist() == VOTES.tolist()
+    assert ballots.labels.tolist() == LABELS.tolist()
+
+
+@pytest.mark.parametrize("form", BARE)
+def test_one_ensemble_without_labels(tmp_path, form):
+    ballots = read(written(tmp_path, BARE[form]))
+    assert ballots.votes.tolist() == VOTES.tolist()
+    assert ballots.labels is None
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda f: np.savez(f, votes=VOTES.T, labels=LABELS),
+        lambda f: np.savez(f, scores=SCORES.swapaxes(0, 1), labels=LABELS),
+        FRAME.T.to_csv(),
+    ],
+)
+def test_transposed(tmp_path, write):
+    ballots = read(written(tmp_path, write), transpose=True)
+    assert ballots.votes.tolist() == VOTES.tolist()
+    assert ballots.labels.tolist() == LABELS.tolist()
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_research_code_saved_on_cuda(tmp_path, monkeypatch, zipped):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(torch.serialization, "location_tag", lambda storage: "cuda:0")
+    content = {"labels": torch.tensor(LABELS), "scores": torch.tensor(SCORES)}
+    torch.save(content, tmp_path / "a.pth", _use_new_zipfile_serialization=zipped)
+    assert b"cuda:0" in (tmp_path / "a.pth").read_bytes()
+    ballots = read(tmp_path / "a.pth")
+    assert (ballots.votes.tolist(), ballots.labels.tolist()) == (VOTES.tolist(), LABELS.tolist())
+
+
+class Toucher:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.pkl", "a.pth"])
+def test_nothing_is_unpickled(tmp_path, name):
+    payload, path = Toucher(tmp_path / "touched"), tmp_path / name
+    writers = {
+        ".npy": lambda: np.save(path, np.array([[payload]])),
+        ".npz": lambda: np.savez(path, votes=np.array([[payload]])),
+        ".pkl": lambda: path.write_bytes(pickle.dumps(payload)),
+        ".pth": lambda: pytest.importorskip("torch").save({"scores": payload}, path),
+    }
+    writers[path.suffix]()
+    with pytest.raises(ValueError, match="never loaded"):
+        read(path)
+    assert not payload.path.exists()
+
+
+def claiming(shape):
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": "<i8", "fortran_order": False, "shape": shape})
+    return header.getvalue() + bytes(64)
+
+
+def archive(file, name, content):
+    with zipfile.ZipFile(file, "w") as opened:
+        opened.writestr(name, content)
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda f: f.write(claiming((10**7, 10**6))), "past the limit"),
+        (lambda f: f.write(claiming((10**6, 10**3))), "cut short"),
+        (lambda f: archive(f, "votes.npy", claiming((10**6, 10**3))), "cut short"),
+        (lambda f: archive(f, "[Content_Types].xml", ""), "Excel workbook"),
+        (lambda f: np.savez(f, a=VOTES, b=VOTES), "no array named 'votes' or 'scores'; it holds 'a', 'b'"),
+        (lambda f: np.savez(f, labels=LABELS), "no array named 'votes'"),
+        (lambda f: np.savez(f, votes=VOTES, group=[0] * 6), "rename it to 'groups'"),
+        (lambda f: np.savez(f, votes=VOTES, version=2), "version 2"),
+        ("", "empty"),
+        ("0,1,2\n1,1,2\n0,0,2\n", "could be column numbers or votes"),
+        ("0,1,1\n1,0,0\n2,0,0\n3,1,1\n", "could be an index or a member"),
+        ("0,1\n0,1,1,0\n0,1,1,0\n1,1,1,0\n", "line 1 has 2 cells"),
+        ("1,0,1\n0,1,1\n0,1,1\n0,1", r"votes\[3, 2\] is nan"),
+        (",1,2\n0,1,1\n0,1,2\n1,1,1\n", r"votes\[0, 0\] is nan"),
+        ("x,y,z\n0,1,1\n0,1,0\n", "could be a member or not"),
+        (FRAME.assign(target=LABELS).to_csv(), "'label' and 'target' could both be the labels"),
+        (FRAME.rename(columns={"label": "species"}).to_csv(), "'species' is not named like the members"),
+        (PLAIN.assign(last=SHUFFLED).to_csv(header=False, index=False), "looks like ids"),
+        (FRAME.to_csv(index=False) + "0,1,about 2,0,0,0,0", "other votes are numbers"),
+        (NAMED.to_csv(index=False) * 2, "repeats the header"),
+        (FRAME.T.to_csv(), "transpose"),
+        ("id,label\n1,2\n", "no votes"),
+    ],
+)
+def test_a_bad_file_names_the_cause(tmp_path, write, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(written(tmp_path, write))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "write", [BARE["npy"], LABELLED["npz"], LABELLED["npz of scores"], LABELLED["pandas"]]
+)
+def test_damage_is_never_a_crash(tmp_path, write):
+    path = written(tmp_path, write)
+    whole, rng, refused = path.read_bytes(), np.random.default_rng(1), 0
+    for trial in range(150):
+        damaged = bytearray(whole[: rng.integers(len(whole))] if trial % 3 == 0 else whole)
+        # Headers lie at the start, and an archive's directory at the end.
+        for position in rng.integers(-130, 130, size=2 * bool(damaged)):
+            damaged[position % len(damaged)] = rng.integers(256)
+        path.write_bytes(damaged)
+        try:
+            read(path)
+        except ValueError:
+            refused += 1
+    assert refused > 50
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda f: np.save(f, LABELS),
+        lambda f: np.savetxt(f, LABELS),
+        lambda f: np.savetxt(f, LABELS[None], "%d", ","),
+        LABELLED["npz"],
+        FRAME.to_csv(),
+        pd.Series(LABELS).to_csv(),
+        pd.Series(LABELS).to_csv(header=False),
+        pd.Series(LABELS, name="species").to_csv(index=False),
+        pd.Series(LABELS, name="x", index=range(1, 61)).to_csv(quoting=2),
+        pd.Series(NAMES[LABELS]).to_csv(index=False),
+        "\n".join(NAMES[LABELS]),
+    ],
+)
+def test_labels_in_their_own_file(tmp_path, write):
+    labels = read_vector(written(tmp_path, write), "labels", len(LABELS))
+    assert as_ballots(VOTES, labels, classes=NAMES).labels.tolist() == LABELS.tolist()
+
+
+def test_a_leading_zero_may_be_a_header_or_a_label(tmp_path):
+    with pytest.raises(ValueError, match="one row too many"):
+        read_vector(written(tmp_path, pd.Series(LABELS).to_csv(index=False)), "labels", len(LABELS))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda f: np.save(f, VOTES == 0),
+        lambda f: sparse.save_npz(f, sparse.csr_array(VOTES == 0)),
+        (PLAIN == 0).to_csv(),
+    ],
+)
+def test_membership_in_its_own_file(tmp_path, write):
+    assert (sparse.csr_array(read_membership(written(tmp_path, write))).toarray() == (VOTES == 0)).all()
+
+
+def test_version_1_stays_readable_and_is_what_is_written(tmp_path):
+    parts = {"labels": [1, 0], "classes": [7, 1], "design": "hash", "groups": [0, 0, 1]}
+    save_votes(tmp_path / "new.npz", votes=[[1, 1, 0], [0, 1, 0]], **parts)
+    for path in (tmp_path / "new.npz", Path(__file__).with_name("votes-v1.npz")):
+        held, ballots = read_votes(path), read(path)
+        assert (held.design, held.groups.tolist(), held.versioned) == ("hash", [0, 0, 1], True)
+        assert (ballots.votes.tolist(), ballots.labels.tolist()) == ([[1, 1, 0], [0, 1, 0]], [1, 0])
+        assert ballots.classes == ("7", "1")
