@@ -2,10 +2,43 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
+
+    from fastcert.report.views import View
+
+
+class Tabular:
+    """A result that prints as a table. It loads `fastcert.report` only when it is shown."""
+
+    def _view(self) -> View:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return self._view().table.text()
+
+    def _repr_html_(self) -> str:
+        return self._view().table.html()
+
+    def to_markdown(self) -> str:
+        return self._view().table.markdown()
+
+    def to_latex(self) -> str:
+        """A `tabular` for the booktabs package."""
+        return self._view().table.latex()
+
+    def to_frame(self) -> DataFrame:
+        """A row for each budget, with counts of samples."""
+        from pandas import DataFrame
+
+        return DataFrame(self._view().records)
 
 
 @dataclass(frozen=True)
@@ -26,7 +59,7 @@ class Setting:
 
 
 @dataclass(frozen=True, repr=False)
-class Certificate:
+class Certificate(Tabular):
     """How many predictions survive any `r` edits: `samplewise <= lower <= truth <= upper`."""
 
     r: int
@@ -55,9 +88,14 @@ class Certificate:
         """Whether the interval is closed, so that `lower` is the truth."""
         return self.lower == self.upper
 
+    def _view(self) -> View:
+        from fastcert.report.views import curve_view
+
+        return curve_view(Curve((self,)), figures=False)
+
 
 @dataclass(frozen=True, repr=False)
-class Curve(Sequence[Certificate]):
+class Curve(Tabular, Sequence[Certificate]):
     """Certificates in order of rising budget. `curve[i]` goes by position and `curve.at(r)` by budget."""
 
     certificates: tuple[Certificate, ...]
@@ -79,6 +117,8 @@ class Curve(Sequence[Certificate]):
 
     def at(self, r: int) -> Certificate:
         """The certificate for budget `r`."""
+        if r not in self.budgets:
+            raise ValueError(f"this curve has no certificate for r = {r}; its budgets are {self.budgets}")
         return self[self.budgets.index(r)]
 
     @property
@@ -109,6 +149,48 @@ class Curve(Sequence[Certificate]):
     def aacr(self) -> float:
         """Approximate average certified radius: midway between the two sums of `lower / N` on the grid."""
         return (self.acr_lower + self._left_sum([c.lower for c in self], tail=False)) / 2
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the sample-wise curve, the certified curve, and the band up to the best attack."""
+        from fastcert.report import plot
+
+        if ax is None:
+            from matplotlib import pyplot
+
+            _, ax = pyplot.subplots(**plot.FIGURE)
+        plot.draw(ax, self)
+        return ax
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        votes: Any,
+        labels: Any = None,
+        *,
+        classes: Any = None,
+        groups: Any = None,
+        membership: Any = None,
+    ) -> None:
+        """Write the file that `fastcert verify` checks. Pass what was certified, for its digest."""
+        from fastcert.files.digest import digest
+        from fastcert.report import saved
+        from fastcert.votes import as_ballots
+
+        ballots = as_ballots(votes, labels, classes=classes, keep_scores=self.setting.aggregation == "runoff")
+        saved.check_fit(self.setting, ballots, groups, membership)
+        saved.save(self, path, digest(ballots, groups, membership))
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Curve:
+        """Read a saved result. Loading does not check its claims."""
+        from fastcert.report import saved
+
+        return saved.load(path).curve
+
+    def _view(self) -> View:
+        from fastcert.report.views import curve_view
+
+        return curve_view(self)
 
     def _left_sum(self, counts: list[int], *, tail: bool = True) -> float:
         """Hold each count until the next budget. With `tail`, hold the last until nothing can survive."""

@@ -41,6 +41,8 @@ class Ballots:
     """Class names in tie order. None where the votes are plain numbers."""
     scores: np.ndarray | None = None
     """(samples, members, classes), kept for aggregations that need rankings."""
+    n_classes: int | None = None
+    """How many classes there are, where names or scores tell."""
 
     @property
     def n_samples(self) -> int:
@@ -93,8 +95,9 @@ def as_ballots(
     else:
         indices = _indices(array, listed, "votes")
 
+    n_classes = array.shape[2] if array.ndim == 3 else len(listed) if listed else None
     if labels is not None:
-        labels = _label_indices(labels, listed, array.shape[2] if array.ndim == 3 else None)
+        labels = _label_indices(labels, listed, n_classes)
     # Labels settle which axis holds the samples, unless both are as long.
     if (labels is None or len(indices) == indices.shape[1]) and _looks_transposed(indices):
         message = (
@@ -103,7 +106,7 @@ def as_ballots(
         )
         warnings.warn(message, TransposedWarning, stacklevel=3)
     names = None if listed is None else tuple(map(str, listed))
-    return Ballots(indices, labels, names, array if keep_scores else None)
+    return Ballots(indices, labels, names, array if keep_scores else None, n_classes)
 
 
 def _needs_scores() -> ValueError:
@@ -121,9 +124,8 @@ def _reuse(ballots: Ballots, labels: Any, listed: list[Any] | None, keep_scores:
     if labels is None:
         return ballots
     listed = listed or (list(ballots.classes) if ballots.classes else None)
-    n_scored = None if ballots.scores is None else ballots.scores.shape[2]
     return replace(
-        ballots, labels=_label_indices(_label_vector(labels, ballots.votes.shape), listed, n_scored)
+        ballots, labels=_label_indices(_label_vector(labels, ballots.votes.shape), listed, ballots.n_classes)
     )
 
 
@@ -163,10 +165,12 @@ def _label_vector(labels: Any, shape: tuple[int, ...]) -> np.ndarray:
     return vector
 
 
-def _label_indices(labels: np.ndarray, listed: list[Any] | None, n_scored: int | None) -> np.ndarray:
+def _label_indices(labels: np.ndarray, listed: list[Any] | None, n_classes: int | None) -> np.ndarray:
     indices = _indices(labels, listed, "labels").astype(np.int64)
-    if n_scored is not None and indices.max() >= n_scored:
-        raise _bad("labels", indices >= n_scored, indices, f"but the scores have classes 0 to {n_scored - 1}")
+    if n_classes is not None and indices.max() >= n_classes:
+        raise _bad(
+            "labels", indices >= n_classes, indices, f"but the scores have classes 0 to {n_classes - 1}"
+        )
     return indices
 
 
@@ -284,6 +288,12 @@ def _names_seen(codes: np.ndarray, cells: list[Any], labels: np.ndarray | None) 
                 "if the labels are class numbers, list the classes in that order"
             )
         names |= true
+    # One class under two spellings would split a rival's votes.
+    spellings: dict[str, str] = {}
+    for name in sorted(names):
+        other = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(" ."), name)
+        if other != name:
+            raise ValueError(f"{other!r} and {name!r} look like one class; list the classes if they are two")
     return _class_list(sorted(names))
 
 

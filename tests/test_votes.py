@@ -139,6 +139,7 @@ def test_transposed_votes_warn():
         (np.arange(70_000).astype(str)[:, None], {}, "more distinct values"),
         (np.zeros((2, 2, 1)), {}, "scores need 2 to"),
         ([[[0, 1], [np.nan, 0]]], {}, r"scores\[0, 1\] holds NaN"),
+        ([["cat", "Cat "]], {}, "look like one class"),
         ([["a", ""]], {}, "missing"),
         ([["a", "#N/A"]], {}, "missing"),
         ([["1", "one"]], {}, "'one', but other votes are numbers"),

@@ -154,52 +154,57 @@ def _check_rows(frame: pd.DataFrame, others: list[Any]) -> None:
 
 def _strays(frame: pd.DataFrame) -> list[Any]:
     """The columns whose values show that they are not members, although their names do not."""
-    stems = Counter(map(_stem, frame.columns))
-    numbered = max(stems.values()) > 1
-    odd = {name for name in frame.columns if numbered and stems[_stem(name)] == 1}
     if frame.shape[1] == 1:
         return []
+    stems = {name: _stem(name) for name in frame.columns}
+    stem_counts = Counter(stems.values())
+    numbered = max(stem_counts.values()) > 1
 
-    head = frame.head(_HEAD_ROWS)
-    codes = pd.factorize(head.to_numpy().ravel(), use_na_sentinel=False)[0].reshape(head.shape)
+    codes = _codes(frame.head(_HEAD_ROWS))
     ordered = np.sort(codes, axis=0)
     is_new = np.diff(ordered, axis=0, prepend=-1) != 0
     # The share of each column's values that no other column has.
     private = (np.bincount(ordered[is_new])[codes] == 1).mean(axis=0)
     foreign = private > np.quantile(private, 0.5, method="lower") + 0.5
-    varied = is_new.sum(axis=0) > max(2, len(head) / 4)
+    holds_ids = foreign & (is_new.sum(axis=0) > max(2, len(codes) / 4))
+    for edge in (0, -1):
+        holds_ids[edge] |= _counts_rows(frame.iloc[:, edge], codes, edge)
 
     strays = []
     for i, name in enumerate(frame.columns):
-        at_edge = i in (0, frame.shape[1] - 1)
-        holds_ids = (foreign[i] and varied[i]) or (at_edge and _counts_rows(frame[name], codes, i))
-        if (holds_ids and i == 0) or (name in odd and (holds_ids or foreign[i])):
+        named = isinstance(name, str) and as_number(name) is None
+        if numbered and stem_counts[stems[name]] == 1:
+            if not (holds_ids[i] or foreign[i]):
+                raise ValueError(
+                    f"column {name!r} is not named like the members, so it may not be one; "
+                    "remove it, call it 'label' or 'id', or name it like the others"
+                )
             strays.append(name)
-        elif holds_ids:
-            raise ValueError(f"column {name!r} looks like ids, not votes; remove it or call it 'id'")
-        elif name in odd:
+        elif holds_ids[i] and len(frame) >= _LONG_RUN and i == 0 and not (named and numbered):
+            strays.append(name)
+        elif holds_ids[i] and (len(frame) >= _LONG_RUN or not named):
             raise ValueError(
-                f"column {name!r} is not named like the members, so it may not be one; "
-                "remove it, call it 'label' or 'id', or name it like the others"
+                f"column {repr(name) if named else i + 1} looks like ids, but could be a member; "
+                "give the table a header that calls it 'id' if it is not one"
             )
     return strays
 
 
+def _codes(frame: pd.DataFrame) -> np.ndarray:
+    """Number the distinct values. One bad cell makes its whole column text, so "1" must still equal 1."""
+    codes, cells = pd.factorize(frame.to_numpy().ravel(), use_na_sentinel=False)
+    values = np.array([cell if (number := as_number(cell)) is None else number for cell in cells], object)
+    return pd.factorize(values, use_na_sentinel=False)[0][codes].reshape(frame.shape)
+
+
 def _counts_rows(column: pd.Series, codes: np.ndarray, position: int) -> bool:
     """Whether a column counts its rows from 0 or 1, and the other columns do not vote along with it."""
-    n_rows = len(column)
-    if column.dtype.kind not in "iuf" or n_rows < 3 or column.iloc[0] not in (0, 1):
+    if column.dtype.kind not in "iuf" or len(column) < 3:
         return False
-    if not (np.diff(column.to_numpy(float)) == 1).all():
+    values = column.to_numpy(float, na_value=np.nan)
+    if values[0] not in (0, 1) or not (np.diff(values) == 1).all():
         return False
-    if (np.delete(codes, position, axis=1) == codes[:, [position]]).mean() > 0.5:
-        return False
-    if n_rows < _LONG_RUN and not isinstance(column.name, str):
-        raise ValueError(
-            f"column {position + 1} counts the rows, so it could be an index or a member; "
-            "add a header that calls it 'id', or names it like the members"
-        )
-    return n_rows >= _LONG_RUN
+    return (np.delete(codes, position, axis=1) == codes[:, [position]]).mean() <= 0.5
 
 
 def read_column(path: Path, name: str, length: int) -> np.ndarray:

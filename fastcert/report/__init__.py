@@ -1,0 +1,1 @@
+"""Tables, plots and saved results. Everything here is derived from results; nothing is computed anew."""
