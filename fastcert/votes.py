@@ -248,11 +248,12 @@ def _indices(array: np.ndarray, listed: list[Any] | None, what: str) -> np.ndarr
 def _factorize(array: np.ndarray, what: str) -> tuple[np.ndarray, list[Any]]:
     """The distinct cells, and the position of each entry among them."""
     seen: defaultdict[Any, int] = defaultdict(count().__next__)
-    codes = np.empty(array.shape, np.uint32)
-    for rows in _chunks(array):
-        cells = array[rows].ravel().tolist()
+    codes = np.empty_like(array, np.uint32, order="A")
+    entries, out = array.ravel("A"), codes.ravel("A")
+    for part in _chunks(entries):
+        cells = entries[part].tolist()
         try:
-            codes[rows].flat = np.fromiter(map(seen.__getitem__, cells), np.uint32, len(cells))
+            out[part] = np.fromiter(map(seen.__getitem__, cells), np.uint32, len(cells))
         except TypeError as error:
             raise ValueError(f"{what} must be class numbers or names ({error})") from error
         if len(seen) > MAX_CLASSES:
@@ -317,7 +318,7 @@ def _look_up(codes: np.ndarray, cells: list[Any], listed: list[Any] | None, what
         cell = cells[table.index(None)]
         cause = "a missing value" if is_missing(cell) else "which is not one of the classes"
         raise _refuse(codes, cells, cell, what, cause)
-    return np.array(table, _index_type(len(listed)))[codes]
+    return np.ascontiguousarray(np.array(table, _index_type(len(listed)))[codes])
 
 
 def _looks_transposed(votes: np.ndarray) -> bool:

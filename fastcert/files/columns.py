@@ -99,8 +99,10 @@ def split_columns(frame: pd.DataFrame, *, transpose: bool = False) -> Columns:
     if others.empty:
         raise ValueError("the table has no votes: no rows, or no column but ids and labels")
 
-    strays = _strays(others)
-    members = others.drop(columns=strays)
+    votes = others.to_numpy()
+    strays = _strays(others, votes)
+    members = others.drop(columns=strays) if strays else others
+    votes = members.to_numpy() if strays else votes
     _check_marked(frame, members, labels, ignored)
     ignored += strays
     if not transpose:
@@ -109,10 +111,8 @@ def split_columns(frame: pd.DataFrame, *, transpose: bool = False) -> Columns:
         if labels:
             raise ValueError(f"column {labels[0]!r} gives each row a label, so the rows are already samples")
         row_names = frame[ignored[0]] if ignored else frame.index
-        return split_columns(pd.DataFrame(members.to_numpy().T, columns=list(row_names)))
-    return Columns(
-        members.to_numpy(), frame[labels[0]].to_numpy() if labels else None, tuple(map(str, ignored))
-    )
+        return split_columns(pd.DataFrame(votes.T, columns=list(row_names)))
+    return Columns(votes, frame[labels[0]].to_numpy() if labels else None, tuple(map(str, ignored)))
 
 
 def _numbered_apart(names: pd.Index) -> list[str]:
@@ -152,7 +152,7 @@ def _check_rows(frame: pd.DataFrame, others: list[Any]) -> None:
             raise ValueError(f"sample {repeats.argmax()} repeats the header")
 
 
-def _strays(frame: pd.DataFrame) -> list[Any]:
+def _strays(frame: pd.DataFrame, votes: np.ndarray) -> list[Any]:
     """The columns whose values show that they are not members, although their names do not."""
     if frame.shape[1] == 1:
         return []
@@ -160,7 +160,7 @@ def _strays(frame: pd.DataFrame) -> list[Any]:
     stem_counts = Counter(stems.values())
     numbered = max(stem_counts.values()) > 1
 
-    codes = _codes(frame.head(_HEAD_ROWS))
+    codes = _codes(votes[:_HEAD_ROWS])
     ordered = np.sort(codes, axis=0)
     is_new = np.diff(ordered, axis=0, prepend=-1) != 0
     # The share of each column's values that no other column has.
@@ -190,11 +190,11 @@ def _strays(frame: pd.DataFrame) -> list[Any]:
     return strays
 
 
-def _codes(frame: pd.DataFrame) -> np.ndarray:
+def _codes(votes: np.ndarray) -> np.ndarray:
     """Number the distinct values. One bad cell makes its whole column text, so "1" must still equal 1."""
-    codes, cells = pd.factorize(frame.to_numpy().ravel(), use_na_sentinel=False)
+    codes, cells = pd.factorize(votes.ravel(), use_na_sentinel=False)
     values = np.array([cell if (number := as_number(cell)) is None else number for cell in cells], object)
-    return pd.factorize(values, use_na_sentinel=False)[0][codes].reshape(frame.shape)
+    return pd.factorize(values, use_na_sentinel=False)[0][codes].reshape(votes.shape)
 
 
 def _counts_rows(column: pd.Series, codes: np.ndarray, position: int) -> bool:

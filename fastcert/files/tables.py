@@ -12,10 +12,12 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
+import numpy as np
 import pandas as pd
 
 from fastcert.files.cells import as_number
@@ -66,11 +68,7 @@ def read_table(
         frame = _parse(file, separator, first.end if headed else first.start, n_fields, as_text)
 
         names = (names if headed else []) + [""] * n_fields
-        empty = frame.eq("") if as_text else frame.isna()
-        unused = [c for c in frame.columns[empty.all().to_numpy()] if not names[c]]
-        frame = frame.loc[~empty.all(axis=1)].drop(columns=unused).reset_index(drop=True)
-        if len(frame) == 0:
-            raise ValueError("it has a header but no rows")
+        frame = _without_blanks(frame, [c for c in frame.columns if not names[c]])
         if headed:
             blanks = {c: f"Unnamed: {c}" for c in frame.columns if not names[c]}
             blanks = {c: name + ".1" * (name in names) for c, name in blanks.items()}
@@ -101,10 +99,10 @@ def _clean(text: str) -> str:
 def _rows(lines: list[str], separator: str) -> list[_Row]:
     """Split lines into the rows that are not blank. A separator that cannot split them gives none."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, start = [], 0
+    rows, start, clean = [], 0, cache(_clean)
     try:
         for fields in reader:
-            cells = [_clean(field) for field in fields]
+            cells = list(map(clean, fields))
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
@@ -170,6 +168,22 @@ def _ragged(row: _Row, width: int) -> ValueError:
     return ValueError(f"line {row.start + 1} has {len(row.cells)} cells, but the table has {width} columns")
 
 
+def _without_blanks(frame: pd.DataFrame, unnamed: list[int]) -> pd.DataFrame:
+    """Drop the empty rows, and the empty columns among `unnamed`. Only an empty first cell costs a look."""
+
+    def is_empty(cells: Any) -> Any:
+        return cells.isna() | cells.eq("")
+
+    if (suspects := is_empty(frame[0])).any():
+        blank = is_empty(frame[suspects]).all(axis=1)
+        frame = frame.drop(index=blank.index[blank]).reset_index(drop=True)
+    if len(frame) == 0:
+        raise ValueError("it has a header but no rows")
+    first = is_empty(frame.iloc[0]).to_numpy()
+    unused = [c for c in unnamed if first[c] and is_empty(frame[c]).all()]
+    return frame.drop(columns=unused) if unused else frame
+
+
 def _parse(file: TextIO, separator: str, skip: int, n_fields: int, as_text: bool) -> pd.DataFrame:
     # pandas's own `skiprows` goes by quotes, so a quote in a title would cost rows of data.
     for _ in range(skip):
@@ -193,7 +207,11 @@ def _parse(file: TextIO, separator: str, skip: int, n_fields: int, as_text: bool
         raise ValueError(f"it has more rows than the limit of {MAX_SAMPLES:,}")
     for column, dtype in frame.dtypes.items():
         if dtype.kind == "O":
-            cleaned = {cell: _clean(cell) for cell in frame[column].unique() if isinstance(cell, str)}
+            cleaned = {
+                cell: _clean(cell)
+                for cell in set(np.asarray(frame[column]).tolist())
+                if isinstance(cell, str)
+            }
             if changes := {cell: clean for cell, clean in cleaned.items() if cell != clean}:
                 frame[column] = frame[column].map(changes).fillna(frame[column])
     return frame.fillna("") if as_text else frame
