@@ -332,4 +332,4 @@ def _looks_transposed(votes: np.ndarray) -> bool:
     along_rows = np.count_nonzero(excerpt == np.roll(excerpt, excerpt.shape[1] // 2, axis=1))
     down_columns = np.count_nonzero(excerpt == np.roll(excerpt, len(excerpt) // 2, axis=0))
     # Compare disagreements: on lopsided two-class data, most votes agree along either axis.
-    return excerpt.size - along_rows > 1.5 * (excerpt.size - down_columns) + 30
+    return bool(excerpt.size - along_rows > 1.5 * (excerpt.size - down_columns) + 30)

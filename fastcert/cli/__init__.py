@@ -13,29 +13,29 @@ COMMANDS = ("bound", "radii", "compare", "verify", "sbag", "train", "demo")
 INTERRUPTED = 130
 
 
+class _Failure(click.ClickException):
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(" ".join(message.split()))
+        self.exit_code = status  # type: ignore[misc]
+
+
 @contextmanager
 def _one_line_errors() -> Iterator[None]:
     """Turn bad input into one line on stderr. Any other exception is a bug, and keeps its traceback."""
-
-    def failure(message: str, exit_code: int = 1) -> click.ClickException:
-        error = click.ClickException(" ".join(message.split()))
-        error.exit_code = exit_code
-        return error
-
     try:
         yield
     except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
         raise
     except click.UsageError as error:
-        raise failure(error.format_message(), error.exit_code) from error
+        raise _Failure(error.format_message(), error.exit_code) from error
     except OSError as error:
-        raise failure(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+        raise _Failure(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
     except ValueError as error:
-        raise failure(str(error)) from error
+        raise _Failure(str(error)) from error
     except MemoryError as error:
-        raise failure(f"out of memory. {error}") from error
+        raise _Failure(f"out of memory. {error}") from error
     except KeyboardInterrupt as error:
-        raise failure("interrupted", INTERRUPTED) from error
+        raise _Failure("interrupted", INTERRUPTED) from error
 
 
 class _Commands(click.Group):
