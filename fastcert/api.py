@@ -1,0 +1,269 @@
+"""The public functions: validate, solve on plain arrays, translate."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable
+from functools import cache
+from numbers import Integral, Real
+from typing import Any
+
+import joblib
+import numpy as np
+
+from fastcert import grid
+from fastcert.effort import Effort
+from fastcert.elections import Election, Plurality, Runoff
+from fastcert.margins import safe_edits
+from fastcert.options import AGGREGATIONS, BLOCK_SIZE, METHODS
+from fastcert.reach import as_reach, as_threat
+from fastcert.results import Certificate, Curve, Setting
+from fastcert.sweep import Sweep
+from fastcert.votes import Ballots, as_ballots
+
+
+def lower_bound(
+    votes: Any,
+    r: int,
+    labels: Any = None,
+    *,
+    method: str = "auto",
+    time_limit: float | None = None,
+    groups: Any = None,
+    membership: Any = None,
+    design: str | None = None,
+    threat: str | None = None,
+    aggregation: str = "plurality",
+    classes: Iterable[Any] | None = None,
+    block_size: int = BLOCK_SIZE,
+    n_jobs: int | None = None,
+) -> Certificate:
+    """Certify the test set collectively at one budget.
+
+    The guarantee: whichever `r` edits are made to the training set, at least `lower` of the predictions stay
+    unchanged, or with `labels` stay correct. It holds if the members' subsets overlap no more than is said
+    here, which by default is not at all, and if each member depends on its own subset alone.
+
+    Args:
+        votes: (samples, members) classes, or (samples, members, classes) scores.
+        r: The budget, in edits of the kind that `threat` names.
+        labels: The true classes. With them the counts are certified accuracy; without, robustness.
+        method: `auto`, `samplewise`, `exact`, `milp`, `decomposition` or `moment`.
+        time_limit: Seconds. Without one, `auto` does a fixed amount of work and a rerun gives the same
+            answer. With one, it keeps improving until the time is up or the interval closes.
+        groups: For hash bagging, each member's group. An edit controls one member of each.
+        membership: For finite aggregation or bootstrap, which members each bucket or row feeds: a matrix of
+            rows by members, dense or SciPy sparse. An edit controls the members of one row.
+        design: `partition`, `hash`, `finite` or `bootstrap`. By default it follows from `groups` and
+            `membership`: rows that all feed equally many members are buckets of finite aggregation.
+        threat: `insert-delete`, where r counts inserted and deleted rows, or `modify`, where it counts rows
+            changed in place. The default is the first, except for bootstrap, which covers only the second.
+        aggregation: `plurality`, or `runoff`, which needs scores.
+        classes: Every class, in tie order. By default the smaller number or the earlier name wins a tie.
+        block_size: The samples in a block of `decomposition`.
+        n_jobs: Threads; by default, one for each core.
+
+    Raises:
+        ValueError: If the input is bad. The message names the cause.
+    """
+    return certify(
+        votes,
+        [r],
+        labels,
+        method=method,
+        time_limit=time_limit,
+        groups=groups,
+        membership=membership,
+        design=design,
+        threat=threat,
+        aggregation=aggregation,
+        classes=classes,
+        block_size=block_size,
+        n_jobs=n_jobs,
+    )[0]
+
+
+def certify(
+    votes: Any,
+    budgets: Iterable[int] | int | None = None,
+    labels: Any = None,
+    *,
+    method: str = "auto",
+    time_limit: float | None = None,
+    groups: Any = None,
+    membership: Any = None,
+    design: str | None = None,
+    threat: str | None = None,
+    aggregation: str = "plurality",
+    classes: Iterable[Any] | None = None,
+    block_size: int = BLOCK_SIZE,
+    n_jobs: int | None = None,
+    progress: bool = False,
+    partial: bool = False,
+) -> Curve:
+    """Certify the test set collectively at several budgets. The curve is monotone.
+
+    The guarantee and the other arguments are those of `lower_bound`; `time_limit` covers the whole call.
+
+    Args:
+        budgets: The values of r. By default, a grid that covers the curve, and the budgets that it takes to
+            find the median certified radius itself.
+        progress: Show a progress bar on stderr.
+        partial: On Ctrl-C, return the sound intervals reached so far rather than raise KeyboardInterrupt.
+    """
+    effort = Effort(_as_jobs(n_jobs), time.time() + _as_seconds(time_limit))
+    chosen = None if budgets is None else _as_budgets(budgets)
+    _check_choice("method", method, METHODS)
+    block_size = _as_whole("block_size", block_size, least=1)
+    ballots, election = _elect(votes, labels, aggregation, classes, effort.jobs)
+    reach = as_reach(ballots.n_members, groups, membership, design)
+    threat, edits_per_r = as_threat(threat, reach.design)
+    samples = _certifiable(ballots, election)
+    margins = safe_edits(election, reach, samples, effort)
+    sweep = Sweep(election, reach, samples, margins, method, block_size, progress)
+    breaking = reach.breaking_point()
+    setting = Setting(
+        metric="robustness" if ballots.labels is None else "accuracy",
+        n_samples=ballots.n_samples,
+        n_members=ballots.n_members,
+        aggregation=aggregation,
+        design=reach.design,
+        threat=threat,
+        breaking_point=breaking and (-(-breaking[0] // edits_per_r), -(-breaking[1] // edits_per_r)),
+        classes=ballots.classes,
+    )
+    edits: dict[int, int] = {}
+
+    def add(new: Iterable[int]) -> None:
+        more = {r: min(r * edits_per_r, reach.max_edits) for r in new}
+        sweep.add(more.values())
+        edits.update(more)
+
+    add(chosen or grid.covering(int(margins.max(initial=0)) // edits_per_r + 1))
+    interrupted = False
+    try:
+        sweep.solve(effort)
+        # More time raises the curve, so the median is sought again in the time that is kept back.
+        for share in (1.0,) if chosen else (0.8, 1.0):
+            while not chosen and (near := grid.toward_median(_lowers(sweep, edits), ballots.n_samples)):
+                add(near)
+                sweep.solve(effort)
+            sweep.refine(effort.share(share))
+    except KeyboardInterrupt:
+        if not partial:
+            raise
+        interrupted = True
+    return Curve(_certificates(sweep, edits, setting), interrupted)
+
+
+def radii(
+    votes: Any,
+    labels: Any = None,
+    *,
+    groups: Any = None,
+    membership: Any = None,
+    design: str | None = None,
+    threat: str | None = None,
+    aggregation: str = "plurality",
+    classes: Iterable[Any] | None = None,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """For each sample, a budget at which its prediction is sure to survive; -1 where it is misclassified.
+
+    The arguments are those of `lower_bound`. For plurality under a partition or hash bagging, each radius is
+    the largest that is true. Otherwise it is at least as large as the published rule gives.
+    """
+    effort = Effort(_as_jobs(n_jobs))
+    ballots, election = _elect(votes, labels, aggregation, classes, effort.jobs)
+    reach = as_reach(ballots.n_members, groups, membership, design)
+    samples, radius = _certifiable(ballots, election), np.full(ballots.n_samples, -1)
+    radius[samples] = safe_edits(election, reach, samples, effort) // as_threat(threat, reach.design)[1]
+    return radius
+
+
+def predict(votes: Any, *, aggregation: str = "plurality") -> np.ndarray:
+    """The class number that the ensemble predicts for each sample: the very vote that is certified."""
+    return _elect(votes, None, aggregation, None, 1)[1].winner.astype(np.int64)
+
+
+def _elect(votes: Any, labels: Any, aggregation: str, classes: Any, jobs: int) -> tuple[Ballots, Election]:
+    _check_choice("aggregation", aggregation, AGGREGATIONS)
+    ballots = as_ballots(votes, labels, classes=classes, keep_scores=aggregation == "runoff")
+    if aggregation == "runoff" and ballots.scores is not None:
+        return ballots, Runoff(ballots.votes, ballots.scores)
+    return ballots, Plurality(ballots.votes, jobs)
+
+
+def _certifiable(ballots: Ballots, election: Election) -> np.ndarray:
+    if ballots.labels is None:
+        return np.arange(ballots.n_samples)
+    return np.flatnonzero(election.winner == ballots.labels)
+
+
+def _lowers(sweep: Sweep, edits: dict[int, int]) -> dict[int, int]:
+    intervals = sweep.intervals()
+    return {r: intervals[n].lower for r, n in edits.items()}
+
+
+def _certificates(sweep: Sweep, edits: dict[int, int], setting: Setting) -> tuple[Certificate, ...]:
+    intervals, reach = sweep.intervals(), sweep.reach
+    for interval in intervals.values():
+        if interval.lower > interval.upper:
+            raise AssertionError(
+                f"method {interval.method} proved more than an attack leaves; please report this"
+            )
+    return tuple(
+        Certificate(
+            r=r,
+            samplewise=sweep.samplewise(n),
+            lower=intervals[n].lower,
+            upper=intervals[n].upper,
+            attack=tuple(reach.members(intervals[n].moves).tolist()),
+            attack_rows=reach.edited_rows(np.sort(intervals[n].moves)),
+            method=intervals[n].method,
+            setting=setting,
+            proof=intervals[n].proof,
+        )
+        for r, n in sorted(edits.items())
+    )
+
+
+def _check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def _as_whole(name: str, value: Any, least: int) -> int:
+    whole = isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer())
+    if not whole or isinstance(value, bool) or value < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
+    return int(value)
+
+
+def _as_budgets(budgets: Any) -> list[int]:
+    values = budgets.tolist() if hasattr(budgets, "tolist") else budgets
+    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    if not listed:
+        raise ValueError("budgets is empty")
+    return [_as_whole("r", r, least=0) for r in listed]
+
+
+def _as_seconds(time_limit: Any) -> float:
+    if time_limit is not None and not (isinstance(time_limit, Real) and float(time_limit) >= 0):
+        raise ValueError(f"time_limit must be a number of seconds, not {time_limit!r}")
+    return math.inf if time_limit is None else float(time_limit)
+
+
+def _as_jobs(n_jobs: Any) -> int:
+    """As in joblib, -1 is every core and -2 all but one."""
+    if n_jobs is None:
+        return _cores()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be a number of threads, or -1 for every core, not {n_jobs!r}")
+    return int(n_jobs) if n_jobs > 0 else max(1, _cores() + 1 + int(n_jobs))
+
+
+@cache
+def _cores() -> int:
+    return joblib.cpu_count()  # unlike the standard library's, it heeds a container's quota

@@ -1,0 +1,153 @@
+"""The attack, which gives `upper`: simulated annealing over swaps, from fresh starts."""
+
+import math
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from fastcert._kernels import anneal
+from fastcert._kernels.board import Board
+from fastcert.bounds.board import as_board
+from fastcert.bounds.problem import Interval, Problem
+from fastcert.effort import Effort, chunks
+from fastcert.reach import Reach
+from fastcert.rows import Rows
+
+_TEMPERATURES = np.geomspace(0.2, 0.06, 6)
+"""In units of the noise in the count, which is the root of the samples that lie on their threshold."""
+_SWEEPS = 100, 4000
+"""The least and the most steps of a run, for each controlled member."""
+_NOISE = 1 << 16
+_CALL_SECONDS = 0.02
+
+
+def bound(
+    problem: Problem, known: Interval, effort: Effort, *, seconds: float = 0.5, seed: int = 0
+) -> Iterator[Interval]:
+    """Do the work that nominally takes `seconds`. A small problem does less, and a large one one short run."""
+    rows, reach, moves = problem.rows, problem.reach, known.moves
+    random = np.random.default_rng(seed)
+    sweep = len(moves) * (1 - len(moves) / reach.n_moves) * (20 if reach.overlaps else 1)
+    affordable = min(
+        seconds / _step_seconds(len(rows.need), reach), 2e4 * seconds * rows.n_samples * sweep / 200
+    )
+    steps = np.clip(affordable, min(_SWEEPS[0] * sweep, 20 * affordable), _SWEEPS[1] * sweep * (1 + seconds))
+    best = -1
+    for run in count():
+        if effort.spent or not steps or (run and (run + 0.5) * steps > affordable):
+            return
+        for temperature in _TEMPERATURES:
+            moves, peak = _anneal(
+                rows, reach, moves, temperature, int(steps) // len(_TEMPERATURES), random, effort
+            )
+            if (met := rows.count_met(reach.members(peak))) > best:
+                best = met
+                yield problem.attacked(peak)
+            if best == rows.weight.sum() or effort.spent:
+                return
+        moves = _random_moves(reach, problem.edits, random)
+
+
+def _step_seconds(n_rows: int, reach: Reach) -> float:
+    if reach.overlaps:
+        return 1e-7 + n_rows * (1.5e-9 + 6e-11 * reach.move_starts[1])
+    return 2e-7 + 2e-10 * reach.n_members + n_rows * (2e-10 + 2e-8 / (reach.n_members + 30))
+
+
+def _random_moves(reach: Reach, edits: int, random: np.random.Generator) -> np.ndarray:
+    shuffled = np.lexsort((random.random(reach.n_moves), reach.move_groups))
+    return shuffled[np.arange(reach.n_moves) - np.searchsorted(reach.move_groups, reach.move_groups) < edits]
+
+
+def _anneal(
+    rows: Rows,
+    reach: Reach,
+    moves: np.ndarray,
+    temperature: float,
+    steps: int,
+    random: np.random.Generator,
+    effort: Effort,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Walk at one temperature, on the rows near their threshold. Return the last moves and the best."""
+    members = reach.members(moves)
+    surplus, width = rows.surplus(members), int(reach.move_starts[1])
+    distance = np.abs(rows.sample_surplus(surplus) + 0.5)
+    window = 2 * math.sqrt(len(members) * (1 - len(members) / reach.n_members)) + 4 * width
+    # A clause is kept or dropped whole.
+    in_reach = np.logical_and.reduceat(surplus >= -window, rows.conditions.clause_starts[:-1])
+    near = np.flatnonzero((distance <= window)[rows.sample] & in_reach[rows.conditions.clause])
+    if not len(near):
+        return moves, moves
+    board = as_board(rows.select(near), reach)
+    heat = temperature * math.sqrt(width * (1 + rows.weight[distance < 4].sum() / 8))
+    calls = (
+        call.stop - call.start
+        for call in chunks(steps, int(_CALL_SECONDS / _step_seconds(len(near), reach)))
+        if not effort.spent
+    )
+    return (_swap_moves if reach.overlaps else _swap_members)(board, reach, moves, heat, calls, random)
+
+
+def _start(board: Board, members: np.ndarray, chosen: np.ndarray) -> anneal.Walk:
+    surplus = board.columns[members].sum(axis=0, dtype=board.need.dtype) - board.need
+    return anneal.Walk(surplus, chosen.astype(np.int64), chosen.astype(np.int64), np.zeros(2, np.int64))
+
+
+def _swap_members(
+    board: Board,
+    reach: Reach,
+    moves: np.ndarray,
+    heat: float,
+    calls: Iterator[int],
+    random: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    (n_members, n_rows), n_samples = board.columns.shape, len(board.weight)
+    members, padded = reach.move_members[moves], n_members + -n_members % 32
+    groups = np.full(padded, -1, np.int32)
+    groups[reach.move_members] = reach.move_groups
+    helpers, gain = (
+        np.zeros((board.top * n_rows + n_samples + 1, padded // 32), np.uint32),
+        board.columns.T.copy(),
+    )
+    for level in range(board.top):
+        bits = np.packbits(gain > level, axis=1, bitorder="little")
+        helpers.view(np.uint8)[level : board.top * n_rows : board.top, : bits.shape[1]] = bits
+    desk = anneal.Desk(
+        helpers=helpers,
+        groups=groups,
+        open_to=groups.copy(),
+        noise=random.gumbel(4, size=_NOISE + padded).astype(np.float32),
+        score=np.empty(padded, np.float32),
+        keys=np.empty(padded, np.int32),
+        close=np.empty(n_rows, np.uint8),
+        near=np.empty(n_samples + 1, np.uint32),
+        sets=np.empty(n_samples + 1, np.uint32),
+        weights=np.empty(n_samples + 1, np.float32),
+    )
+    desk.open_to[members] = -1
+    walk = _start(board, members, members)
+    for steps in calls:
+        slots, offsets = random.integers(len(moves), size=steps), random.integers(_NOISE, size=steps)
+        anneal.swap_members(board, walk, desk, heat, slots, offsets)
+    move_of = np.argsort(reach.move_members)
+    return move_of[walk.chosen], move_of[walk.best]
+
+
+def _swap_moves(
+    board: Board,
+    reach: Reach,
+    moves: np.ndarray,
+    heat: float,
+    calls: Iterator[int],
+    random: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    members = np.concatenate([reach.members(move) for move in moves])
+    held, walk = np.bincount(members, minlength=reach.n_members), _start(board, np.unique(members), moves)
+    strength = np.add.reduceat(board.columns.sum(axis=1)[reach.move_members], reach.move_starts[:-1])
+    strongest = np.argsort(strength, kind="stable")[::-1]
+    for steps in calls:
+        slots = random.integers(len(moves), size=steps)
+        proposals = strongest[(reach.n_moves * random.random(steps) ** 3).astype(np.int64)]
+        anneal.swap_moves(board, walk, held, slots, proposals, random.exponential(heat, steps))
+    return walk.chosen, walk.best

@@ -1,0 +1,37 @@
+"""Decomposition: let each block of samples face its own attack, and add up the blocks' maxima."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fastcert.bounds import exact, milp
+from fastcert.bounds.problem import Interval, Problem
+from fastcert.effort import Effort, chunks
+
+_WORTH_ENUMERATING = 5.0
+"""Nominal seconds. Past them, a block goes to SCIP."""
+
+
+def bound(problem: Problem, known: Interval, effort: Effort) -> Iterator[Interval]:
+    """Solve every block to optimality, or each for its share of the time."""
+    rows, reach, edits = problem.rows, problem.reach, problem.edits
+    # Samples that a good attack barely flips, or misses, are the ones that get in each other's way.
+    order = np.argsort(rows.sample_surplus(rows.surplus(reach.members(known.moves))), kind="stable")
+    blocks = [np.sort(order[part]) for part in chunks(len(order), problem.block_size)]
+
+    def solve(place: int) -> tuple[int, np.ndarray]:
+        whole = int(rows.weight[blocks[place]].sum())
+        if effort.spent:
+            return whole, known.moves
+        block = rows.select_samples(blocks[place])
+        if block.count_met(reach.members(known.moves)) == whole:
+            return whole, known.moves
+        solver = exact if exact.seconds(block, reach, edits) < _WORTH_ENUMERATING else milp
+        share = effort.share(min(1, 2 * effort.jobs / (len(blocks) - place))).on(effort.jobs // len(blocks))
+        most, moves = solver.maximise(block, reach, edits, known.moves, share)
+        return whole if most is None else min(most, whole), moves
+
+    maxima, attacks = zip(*effort.map(solve, range(len(blocks))), strict=True)
+    if len(blocks) == 1:
+        known &= problem.attacked(attacks[0])
+    yield problem.proved(known, sum(maxima), "decomposition", block_size=problem.block_size)

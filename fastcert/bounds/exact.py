@@ -1,0 +1,201 @@
+"""Enumeration: count the flips of every reachable controlled set, many sets at a time."""
+
+import math
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from fastcert._kernels import enumerate as kernels
+from fastcert._kernels.board import Board
+from fastcert._kernels.lanes import WORDS, aligned
+from fastcert.bounds.board import as_board
+from fastcert.bounds.problem import Interval, Problem
+from fastcert.effort import Effort, chunks
+from fastcert.reach import Reach
+from fastcert.rows import Rows
+
+_BITS = 64 * WORDS
+_MOST_LISTED = 1 << 26
+"""The entries of the list of heads, of the list of tails, or of the moves' gains."""
+_HOPELESS_SECONDS = 1e5
+_ROWS_A_CALL = 1 << 22
+_CALLS_A_TASK = 32
+
+
+def bound(problem: Problem, known: Interval, effort: Effort, *, give_up: bool = False) -> Iterator[Interval]:
+    """Close the interval. With `give_up`, return as soon as the time left will plainly not do."""
+    rows, reach, edits = problem.rows, problem.reach, problem.edits
+    if seconds(rows, reach, edits) > _HOPELESS_SECONDS:
+        if not effort.timed:
+            raise ValueError(
+                "there are too many controlled sets to enumerate at this budget; use method 'auto'"
+            )
+        return
+    most_met, moves = maximise(rows, reach, edits, known.moves, effort, give_up=give_up)
+    known &= problem.attacked(moves)
+    yield known if most_met is None else problem.proved(known, most_met, "exact")
+
+
+def seconds(rows: Rows, reach: Reach, edits: int) -> float:
+    """The nominal time on one core, from sizes alone. Infinite if the sets are too many to list."""
+    return _plan(rows, reach, edits)[0]
+
+
+def count_sets(reach: Reach, edits: int) -> int:
+    return math.prod(map(math.comb, reach.group_sizes.tolist(), reach.quotas(edits).tolist()))
+
+
+def maximise(
+    rows: Rows, reach: Reach, edits: int, start: np.ndarray, effort: Effort, *, give_up: bool = False
+) -> tuple[int | None, np.ndarray]:
+    """The most weight that an attack meets, or None if the effort ran out, and the best moves found."""
+    first, last = _ranges(reach, edits)
+    split = _plan(rows, reach, edits)[1]
+    # A head goes with the tails that begin after it ends. In these orders, they are a prefix of the tails.
+    heads = -_rising(-last[:split][::-1], -first[:split][::-1])[::-1, ::-1]
+    tails = _rising(first[split:], last[split:])[::-1]
+    head_ends = np.ascontiguousarray(heads[:, -1]) if split else np.array([-1], np.int32)
+    n_tails = np.searchsorted(-tails[:, 0], -head_ends)
+
+    board = as_board(rows, reach)
+    gain = reach.lift(board.columns[:, : len(rows.need)].T)
+    layout = _lay_out(rows, board, gain, len(first) - split)
+    columns = np.ascontiguousarray(gain.T, np.min_scalar_type(layout.n_levels))
+    to_beat, heads_a_call = rows.count_met(reach.members(start)), max(1, _ROWS_A_CALL // len(layout.need))
+    heads_a_call = max(1, heads_a_call // 256) if reach.overlaps else heads_a_call  # re-counts can be many
+    tasks = [
+        (block, part)
+        for block in chunks(len(tails), _BITS)
+        for part in chunks(
+            int(np.searchsorted(head_ends, tails[block.start, 0])),
+            _CALLS_A_TASK * _ROWS_A_CALL // len(layout.need),
+        )
+    ]
+    pace = _Pace(sum(part.stop - part.start for _, part in tasks), effort, give_up)
+
+    # Tasks share no incumbent, so that the witness does not depend on how the threads run.
+    def run(task: tuple[slice, slice]) -> tuple[int, np.ndarray]:
+        block, part = task
+        if pace.stopped:
+            return to_beat, start
+        own_tails, own_heads = np.ascontiguousarray(tails[block]), np.ascontiguousarray(heads[part])
+        counts = np.minimum(n_tails[part] - block.start, _BITS)
+        desk = _desk(board, layout, columns, own_tails, start, to_beat)
+        for call in chunks(len(counts), heads_a_call):
+            if not pace.stopped:
+                kernels.search(board, layout, desk, own_heads[call], own_tails, counts[call])
+                pace.done.append(call.stop - call.start)
+        return int(desk.tallies[0]), desk.best
+
+    best, moves = max(effort.map(run, tasks), key=lambda result: result[0])
+    return best if sum(pace.done) == pace.total else None, moves
+
+
+class _Pace:
+    """Counts the work done, and tells when to stop."""
+
+    def __init__(self, total: int, effort: Effort, give_up: bool) -> None:
+        self.total, self.effort, self.done = total, effort, list[int]()
+        self.began, self.allowed = time.time(), effort.seconds_left
+        self.review = effort.share(0.05) if give_up else effort
+        self.on_time: bool | None = None
+
+    @property
+    def stopped(self) -> bool:
+        if self.on_time is None and self.review.spent:
+            self.on_time = sum(self.done) * self.allowed > 0.8 * self.total * (time.time() - self.began)
+        return self.on_time is False or self.effort.spent
+
+
+def _ranges(reach: Reach, edits: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the last move that can stand at each place of a set in rising order."""
+    quotas, sizes = reach.quotas(edits), reach.group_sizes
+    first = np.arange(quotas.sum()) + np.repeat(np.cumsum(sizes - quotas) - (sizes - quotas), quotas)
+    return first, first + np.repeat(sizes - quotas, quotas)
+
+
+def _rising(first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """Every rising sequence with its entries in these ranges, in lexicographic order."""
+    sequences = np.zeros((1, 0), np.int32)
+    for low, high in zip(first, last, strict=True):
+        lows = np.maximum(sequences[:, -1] + 1, low) if sequences.size else np.array([low])
+        counts = high + 1 - lows
+        entries = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - high - 1, counts)
+        sequences = np.column_stack([np.repeat(sequences, counts, axis=0), entries.astype(np.int32)])
+    return sequences
+
+
+def _plan(rows: Rows, reach: Reach, edits: int) -> tuple[float, int]:
+    """The least nominal time, and the length of the heads that takes it."""
+    quotas = reach.quotas(edits)
+    spare = np.repeat(reach.group_sizes - quotas, quotas)
+    place = np.concatenate([np.arange(1, quota + 1) for quota in quotas])
+    # The sequences of each length, counted from the front and from the back.
+    n_heads, n_tails = (
+        np.exp(np.minimum(np.cumsum(np.log1p(ratio)), 500))
+        for ratio in (np.append(0, spare / place), (spare / (np.repeat(quotas, quotas) + 1 - place))[::-1])
+    )
+    n_sets, n_heads, n_tails, split = n_heads[-1], n_heads[:-1], n_tails[::-1], np.arange(len(place))
+    n_rows, width = len(rows.need), int(reach.move_starts[1])
+    counting = (n_sets / _BITS + n_heads) * (100 + rows.weight @ np.diff(rows.starts)) * (0.7 + 0.05 * split)
+    tabling = (n_tails + _BITS) * n_rows * (1 + 0.15 * width * (len(place) - split))
+    recounting = n_sets * n_rows * 0.05 * reach.overlaps
+    listed = np.maximum(n_heads * split, n_tails * (len(place) - split))
+    fits = np.maximum(listed, n_rows * reach.n_moves * reach.overlaps) <= _MOST_LISTED
+    nanoseconds = np.where(fits, counting + tabling + recounting + 10 * listed, np.inf)
+    return float(nanoseconds.min()) * 1e-9, int(nanoseconds.argmin())
+
+
+def _lay_out(rows: Rows, board: Board, gain: np.ndarray, tail_length: int) -> kernels.Layout:
+    """A sample stands as often as it weighs. Those of like shape go together, which keeps branches predictable."""
+    sizes = np.diff(rows.starts)
+    order = np.argsort(-sizes, kind="stable")
+    samples = np.repeat(order, rows.weight[order])
+    row = rows.rows_of(samples)
+    ends = board.opens[row + 1].astype(np.uint8)
+    ends[np.cumsum(sizes[samples]) - 1] = 2
+    n_levels = int(gain.max()) * tail_length
+    prefixes = aligned((_BITS + 1, WORDS), np.uint64)
+    prefixes.view(np.uint8)[:] = np.packbits(np.tri(_BITS + 1, _BITS, -1, bool), axis=1, bitorder="little")
+    return kernels.Layout(
+        columns=np.ascontiguousarray(gain[row].T),
+        need=board.need[row].astype(np.int32),
+        entry=(kernels.RESERVED + row).astype(np.int32),
+        ends=ends[sizes[rows.sample[row]] > 1],
+        n_levels=n_levels,
+        level_stride=len(gain),
+        scratch=kernels.RESERVED + n_levels * len(gain),
+        n_digits=-(-len(samples).bit_length() // 3),
+        prefixes=prefixes,
+    )
+
+
+def _desk(
+    board: Board,
+    layout: kernels.Layout,
+    columns: np.ndarray,
+    tails: np.ndarray,
+    start: np.ndarray,
+    to_beat: int,
+) -> kernels.Desk:
+    sums = columns[tails[:, 0]]
+    for moves in tails.T[1:]:
+        sums += columns[moves]
+    sums = np.ascontiguousarray(sums.T)
+    table = aligned((layout.scratch + len(layout.need) + 8, WORDS), np.uint64)
+    table[kernels.ALL] = ~np.uint64(0)
+    levels = (
+        table[kernels.RESERVED : layout.scratch].view(np.uint8).reshape(layout.n_levels, len(sums), 8 * WORDS)
+    )
+    for level, vectors in enumerate(levels):
+        vectors[:, : -(-len(tails) // 8)] = np.packbits(sums > level, axis=1, bitorder="little")
+    return kernels.Desk(
+        table=table,
+        picks=np.empty(2 * len(layout.need) + 8, np.int32),
+        surplus=np.empty_like(board.need),
+        held=np.empty(len(board.columns), np.int32),
+        chosen=np.empty(len(start), np.int64),
+        best=start.astype(np.int64),
+        tallies=np.array([to_beat]),
+    )

@@ -1,0 +1,123 @@
+"""The binary program, in SCIP. Only the solver's dual bound certifies anything."""
+
+import math
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+import pyscipopt as scip
+
+from fastcert.bounds.problem import Interval, Problem
+from fastcert.effort import Effort
+from fastcert.reach import Reach
+from fastcert.rows import Rows, halve_even
+
+_TOLERANCE = 1e-5
+"""Ten times SCIP's feasibility tolerance, relative to the bound."""
+_POLL_SECONDS = 0.02
+_GRACE_SECONDS = 0.5
+
+
+def bound(problem: Problem, known: Interval, effort: Effort, *, nodes: int = -1) -> Iterator[Interval]:
+    """Solve to optimality, or until the effort or the `nodes` of the search tree are spent."""
+    most_met, moves = maximise(problem.rows, problem.reach, problem.edits, known.moves, effort, nodes=nodes)
+    known &= problem.attacked(moves)
+    yield known if most_met is None else problem.proved(known, most_met, "milp")
+
+
+def maximise(
+    rows: Rows, reach: Reach, edits: int, start: np.ndarray, effort: Effort, *, nodes: int = -1
+) -> tuple[int | None, np.ndarray]:
+    """A bound on the weight that an attack meets, or None if there is none yet, and the best moves found."""
+    model = scip.Model()
+    model.hideOutput()
+    # Symmetry handling has reported wrong optima, and the solver would swallow Ctrl-C.
+    model.setParams({"misc/usesymmetry": 0, "misc/catchctrlc": False, "limits/totalnodes": nodes})
+    picks = _formulate(model, rows, reach, edits, start, effort)
+    if effort.spent or not _solve(model, effort):
+        return None, start
+    if model.getNSols():
+        solution = model.getBestSol()
+        found = np.flatnonzero([solution[pick] > 0.5 for pick in picks])
+        if np.array_equal(np.bincount(reach.move_groups[found]), reach.quotas(edits)):
+            start = found
+    # The bound is 1e20 before the first relaxation is solved; one below a real attack is a numerical failure.
+    most = model.getDualbound()
+    most += _TOLERANCE * (1 + abs(most))
+    return math.floor(most) if rows.count_met(reach.members(start)) <= most < 1e19 else None, start
+
+
+def _formulate(
+    model: scip.Model, rows: Rows, reach: Reach, edits: int, start: np.ndarray, effort: Effort
+) -> list[scip.Variable]:
+    """Write the program, with the attack `start` as its first solution. Return the variables of the moves."""
+    known: list[tuple[scip.Variable, int]] = []
+
+    def variables(
+        values: np.ndarray, kind: str = "B", weights: np.ndarray | None = None
+    ) -> list[scip.Variable]:
+        made = [
+            model.addVar(vtype=kind, obj=0 if weights is None else weights[j]) for j in range(len(values))
+        ]
+        known.extend(zip(made, values.tolist(), strict=True))
+        return made
+
+    chosen = np.isin(np.arange(reach.n_moves), start)
+    chosen[np.flatnonzero(~chosen)[: len(start) - chosen.sum()]] = True  # an attack may name a move twice
+    members, picks = reach.members(np.flatnonzero(chosen)), variables(chosen)
+    for group, quota in enumerate(reach.quotas(edits)):
+        model.addCons(scip.quicksum(picks[j] for j in np.flatnonzero(reach.move_groups == group)) == quota)
+    if reach.overlaps:
+        controlled = variables(np.isin(np.arange(reach.n_members), members))
+        holder = np.repeat(np.arange(reach.n_moves), np.diff(reach.move_starts))
+        for member, variable in enumerate(controlled):
+            model.addCons(variable <= scip.quicksum(picks[j] for j in holder[reach.move_members == member]))
+        (n_controlled,) = variables(np.array([len(members)]), "I")
+        model.addCons(n_controlled == scip.quicksum(controlled))
+    else:
+        controlled, n_controlled = [picks[j] for j in np.argsort(reach.move_members)], len(members)
+
+    clause_starts = rows.conditions.clause_starts[:-1]
+    sample = rows.sample[clause_starts]
+    met = np.flatnonzero(np.logical_and.reduceat(rows.surplus(members) >= 0, clause_starts))
+    first_met = met[np.unique(sample[met], return_index=True)[1]]
+    clauses = variables(np.isin(np.arange(len(sample)), first_met), weights=rows.weight[sample])
+    for rivals in np.split(np.arange(len(sample)), np.flatnonzero(np.diff(sample)) + 1):
+        if len(rivals) > 1:
+            model.addCons(scip.quicksum(clauses[j] for j in rivals) <= 1)
+
+    gain, need = halve_even(rows.gain, rows.need)
+    for row, needed, least, clause in zip(
+        gain, need, reach.least_gain(gain, edits), rows.conditions.clause, strict=True
+    ):
+        if effort.spent:
+            return picks
+        # The gain is written as a deficit from the top, which only dissenters have.
+        top = int(row.max())
+        deficit = scip.quicksum((top - int(row[g])) * controlled[g] for g in np.flatnonzero(row < top))
+        model.addCons(deficit + int(needed - least) * clauses[clause] - top * n_controlled <= -int(least))
+
+    model.setMaximize()
+    solution = model.createSol()
+    for variable, value in known:
+        model.setSolVal(solution, variable, value)
+    model.addSol(solution)
+    return picks
+
+
+def _solve(model: scip.Model, effort: Effort) -> bool:
+    """Return whether SCIP stopped in time. It can overrun a limit, and is then left to wind down alone."""
+    model.setParam("limits/time", min(effort.seconds_left, 1e20))
+    solver = threading.Thread(target=model.optimizeNogil, daemon=True)
+    solver.start()
+    try:
+        while solver.is_alive() and not effort.spent:
+            solver.join(_POLL_SECONDS)
+    finally:
+        for _ in range(int(_GRACE_SECONDS / _POLL_SECONDS)):
+            if solver.is_alive():
+                # An interrupt is an error in the instants between two stages, and is forgotten at the start.
+                if model.getStage() in (scip.SCIP_STAGE.PRESOLVING, scip.SCIP_STAGE.SOLVING):
+                    model.interruptSolve()
+                solver.join(_POLL_SECONDS)
+    return not solver.is_alive()

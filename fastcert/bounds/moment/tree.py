@@ -1,0 +1,142 @@
+"""Branching on variables, with the moment bound at each node."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from fastcert.bounds.moment.ascent import Ascent, Point
+from fastcert.bounds.moment.dual import prove
+from fastcert.bounds.moment.program import FREE, Program
+from fastcert.effort import Effort
+import os
+
+P = lambda k, d: float(os.environ.get(k, d))
+
+_MOST_BYTES = 1 << 28
+"""Branching stops when the proofs and the warm starts of the tree take this much."""
+
+
+@dataclass
+class Node:
+    """The attacks that agree with `fixed`, and the best bound on them so far."""
+
+    whole: Program
+    fixed: np.ndarray
+    bound: float = math.inf
+    evidence: dict[str, Any] = field(default_factory=dict)
+    point: Point | None = None
+    variable: int = FREE
+    """The variable to branch on."""
+    children: tuple[Node, ...] = ()
+
+
+class Solver:
+    """Tightens one node."""
+
+    def __init__(self, node: Node) -> None:
+        self.node, self.part = node, node.whole.restrict(node.fixed)
+        self.program = self.part.program
+        self.lost = int(node.whole.weight[self.part.lost].sum())
+        if not len(self.program.need):
+            node.bound, node.evidence = self.lost, {"lost": self.part.lost}
+
+    def certify(self, ascent: Ascent) -> bool:
+        """Prove a bound from where the ascent stands. Return whether it is the node's best."""
+        multipliers, node, part = ascent.multipliers(), self.node, self.part
+        bound, diagonal = prove(self.program, multipliers)
+        if not bound + self.lost < node.bound:
+            return False
+        # Samples with no share are given up, and need no multipliers.
+        kept, lost = multipliers.share > 0, part.lost.copy()
+        lost[part.samples[~kept]] = True
+        rows, used = kept[self.program.sample], np.zeros(len(node.whole.need), bool)
+        used[part.rows[rows]] = True
+        node.bound, node.point = bound + self.lost, ascent.point
+        node.evidence = {
+            "lost": lost,
+            "used": used,
+            "share": multipliers.share[kept],
+            "offset": multipliers.offset[rows],
+            "back": self.program.back[rows],
+            "tie": multipliers.tie[rows],
+            "pairs": multipliers.pairs[~np.tri(len(diagonal), dtype=bool)],
+            "diagonal": diagonal,
+        }
+        means = ascent.x[:, 0]
+        node.variable = int(
+            np.flatnonzero(node.fixed == FREE)[
+                np.argmax(diagonal * (means ** P("A", 1) * (1 - means) ** P("B", 1)))
+            ]
+        )
+        return True
+
+
+def branch(root: Node, effort: Effort) -> Iterator[float]:
+    """Split the weakest leaf, again and again. Yield the bound on the whole tree."""
+    order, size = count(), 0
+    leaves = [(-root.bound, next(order), root)]
+    while not effort.spent and size < _MOST_BYTES and leaves[0][2].point is not None:
+        weakest = []
+        while leaves and leaves[0][2].point is not None and len(weakest) < 4 * effort.jobs:
+            weakest.append(heapq.heappop(leaves))
+        for (ceiling, _, _), children in zip(
+            weakest, effort.map(lambda leaf: _split(leaf[2], effort), weakest), strict=True
+        ):
+            for child in children:
+                heapq.heappush(leaves, (max(ceiling, -child.bound), next(order), child))
+                size += 3 * sum(array.nbytes for array in child.evidence.values())
+        yield -leaves[0][0]
+
+
+def export(root: Node, most: int) -> dict[str, Any]:
+    """The smallest part of the tree that proves `most`: its variables in preorder, FREE at each leaf."""
+    splits, leaves, stack = [], [], [root]
+    while stack:
+        node = stack.pop()
+        if node.bound < most + 1:
+            splits.append(FREE)
+            leaves.append(node.evidence)
+        else:
+            splits.append(node.variable)
+            stack += node.children[::-1]
+    return {"splits": np.array(splits, np.int32), "leaves": leaves}
+
+
+def _split(parent: Node, effort: Effort) -> tuple[Node, ...]:
+    parent.children = _child(parent, 0, effort), _child(parent, 1, effort)
+    parent.point = None
+    return parent.children
+
+
+def _child(parent: Node, value: int, effort: Effort) -> Node:
+    assert parent.point is not None
+    whole, fixed = parent.whole, parent.fixed.copy()
+    fixed[parent.variable] = value
+    node = Node(whole, whole.settle(fixed))
+    if effort.spent:
+        return node
+    solver = Solver(node)
+    if len(solver.program.need):
+        was_free = parent.fixed == FREE
+        still, groups = (node.fixed == FREE)[was_free], whole.groups[was_free]
+        open_groups = np.isin(np.unique(groups), groups[still])
+        start = parent.point
+        ascent = Ascent(
+            solver.program,
+            Point(
+                start.free[still], start.quota_prices[open_groups], start.pair_prices[np.ix_(still, still)]
+            ),
+        )
+        ascent.climb(int(P("I1", 10)), effort)
+        ascent.reprice()
+        ascent.climb(int(P("I2", 25)), effort)
+        solver.certify(ascent)
+        ascent.reprice()
+    return node

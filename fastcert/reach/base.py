@@ -1,0 +1,102 @@
+"""What a number of edits can control."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+
+class Reach(ABC):
+    """A list of moves, each a set of members, sorted into groups. One edit makes one move in each group.
+
+    Move j controls `move_members[move_starts[j]:move_starts[j + 1]]`. Moves come in order of their group,
+    and within it from the largest to the smallest.
+    """
+
+    design: str
+    n_members: int
+    max_edits: int
+    """Past this, more edits control no more."""
+    move_starts: np.ndarray
+    move_members: np.ndarray
+    move_groups: np.ndarray
+
+    @cached_property
+    def group_sizes(self) -> np.ndarray:
+        return np.bincount(self.move_groups)
+
+    @property
+    def n_moves(self) -> int:
+        return len(self.move_groups)
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether a move may control several members, some of them controlled already."""
+        return False
+
+    def quotas(self, edits: int) -> np.ndarray:
+        """The moves that `edits` make in each group."""
+        return np.minimum(self.group_sizes, edits)
+
+    def members(self, moves: np.ndarray) -> np.ndarray:
+        """The members that `moves` control, sorted."""
+        chosen = np.zeros(self.n_moves, bool)
+        chosen[moves] = True
+        return np.unique(self.move_members[np.repeat(chosen, np.diff(self.move_starts))])
+
+    def edited_rows(self, moves: np.ndarray) -> tuple[int, ...] | None:
+        """The rows of the user's membership matrix that `moves` stand for, if there is one."""
+        return None
+
+    @abstractmethod
+    def lift(self, gain: np.ndarray) -> np.ndarray:
+        """Each move's summed gain. Adding these up counts a shared member twice, in the attacker's favour."""
+
+    @abstractmethod
+    def most_controlled(self, edits: np.ndarray | int) -> np.ndarray:
+        """An upper bound on the members that `edits` control, for each number of edits."""
+
+    @abstractmethod
+    def safe_edits(self, gain: np.ndarray, need: np.ndarray) -> np.ndarray:
+        """For each row, a number of edits that cannot gain its need, as large as can be shown; -1 if none."""
+
+    @abstractmethod
+    def least_gain(self, gain: np.ndarray, edits: int) -> np.ndarray:
+        """For each row, a gain that every attack with `edits` edits reaches."""
+
+    @abstractmethod
+    def blind_attack(self, edits: int) -> np.ndarray:
+        """Moves that control many members, chosen without a look at the votes."""
+
+    @abstractmethod
+    def edits_to_control(self, n_members: int) -> int | None:
+        """A number of edits with which the blind attack controls `n_members`, if there is one."""
+
+    def breaking_point(self) -> tuple[int, int] | None:
+        """An interval for the fewest edits that control a majority of the members, if any do."""
+        majority = self.n_members // 2 + 1
+        enough = self.edits_to_control(majority)
+        if enough is None:
+            return None
+        return int(np.searchsorted(self.most_controlled(np.arange(enough + 1)), majority)), enough
+
+
+def tails(counts: np.ndarray) -> np.ndarray:
+    """From counts of the gains 0, 1, 2, ..., the counts of gains of at least 1, 2, ..."""
+    return counts[:, :0:-1].cumsum(axis=1)
+
+
+def best_gain(tails: np.ndarray, picks: np.ndarray) -> np.ndarray:
+    """The sum of each row's `picks` largest gains: a gain of j is counted once at each of j levels."""
+    return np.minimum(tails, picks[:, None]).sum(axis=1)
+
+
+def last_short_of(need: np.ndarray, gain_at: Callable[[np.ndarray], np.ndarray], limit: int) -> np.ndarray:
+    """For each row, the largest number of edits up to `limit` that gains less than it needs; -1 if none."""
+    low, high = np.full(len(need), -1), np.full(len(need), limit)
+    while (low < high).any():
+        middle = (low + high + 1) // 2
+        short = gain_at(np.maximum(middle, 0)) < need
+        low, high = np.where(short, middle, low), np.where(short, high, np.maximum(low, middle - 1))
+    return low

@@ -1,0 +1,106 @@
+"""Finite aggregation and bootstrap: an edit controls the members in one row of a membership matrix."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from fastcert._kernels.prune import mark_maximal
+from fastcert.counting import tally
+from fastcert.effort import chunks
+from fastcert.reach.base import Reach, best_gain, last_short_of, tails
+
+_LIFTED_CELLS = 1 << 22
+
+
+class Cover(Reach):
+    """The union of at most `edits` rows. A move is a row that lies in no other."""
+
+    def __init__(self, membership: sparse.csr_array, design: str) -> None:
+        self.design = design
+        self.max_edits, self.n_members = membership.shape
+        self.move_rows = _maximal_rows(membership)
+        moves = membership[self.move_rows]
+        self.move_starts = moves.indptr.astype(np.int64)
+        self.move_members = moves.indices.astype(np.int32)
+        self.move_groups = np.zeros(len(self.move_rows), np.int64)
+        self.n_reachable = np.count_nonzero(np.bincount(self.move_members))
+        self.widest = int(self.move_starts[1])
+        self.matrix = moves.astype(np.min_scalar_type(3 * self.widest))
+
+    @property
+    def overlaps(self) -> bool:
+        return True
+
+    def edited_rows(self, moves: np.ndarray) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(self.move_rows[moves].tolist()))
+
+    def most_controlled(self, edits: np.ndarray | int) -> np.ndarray:
+        return np.minimum(self.move_starts[np.minimum(edits, self.n_moves)], self.n_reachable)
+
+    def lift(self, gain: np.ndarray) -> np.ndarray:
+        lifted = np.empty((len(gain), self.n_moves), self.matrix.dtype)
+        for part in chunks(len(gain), 256):
+            lifted[part] = (self.matrix @ gain[part].T).T
+        return lifted
+
+    def safe_edits(self, gain: np.ndarray, need: np.ndarray) -> np.ndarray:
+        members = tails(tally(gain, int(gain.max(initial=0)) + 1))
+        safe = last_short_of(
+            need, lambda edits: best_gain(members, self.most_controlled(edits)), self.max_edits
+        )
+        # Lifting is the costly step, and cannot save a row that the largest move meets alone.
+        doubtful = np.flatnonzero(gain[:, self.move_members[: self.widest]].sum(axis=1) < need)
+        if self.matrix.dtype.itemsize <= 2:
+            for part in chunks(len(doubtful), max(64, _LIFTED_CELLS // self.n_moves)):
+                rows = doubtful[part]
+                safe[rows] = np.maximum(safe[rows], self._safe_by_moves(gain[rows], need[rows]))
+        return safe
+
+    def _safe_by_moves(self, gain: np.ndarray, need: np.ndarray) -> np.ndarray:
+        """The published rule of finite aggregation: take the moves with the largest summed gain first."""
+        lifted = self.lift(gain)
+        levels = tails(tally(lifted, int(lifted.max(initial=0)) + 1))
+        return last_short_of(need, lambda edits: best_gain(levels, edits), self.max_edits)
+
+    def least_gain(self, gain: np.ndarray, edits: int) -> np.ndarray:
+        return np.zeros(len(gain), np.int64)
+
+    def blind_attack(self, edits: int) -> np.ndarray:
+        greedy = self._greedy[0]
+        order = np.concatenate([greedy, np.setdiff1d(np.arange(self.n_moves), greedy)])
+        return order[:edits]
+
+    def edits_to_control(self, n_members: int) -> int | None:
+        controlled = self._greedy[1]
+        return int(np.searchsorted(controlled, n_members)) if controlled[-1] >= n_members else None
+
+    @cached_property
+    def _greedy(self) -> tuple[np.ndarray, np.ndarray]:
+        """Moves that each add the most members, up to a majority, and the members controlled before each."""
+        holders = self.matrix.T.tocsr()
+        fresh, free = np.diff(self.move_starts), np.ones(self.n_members, bool)
+        moves, controlled = [], [0]
+        while 2 * controlled[-1] <= self.n_members and fresh.any():
+            moves.append(fresh.argmax())
+            members = self.move_members[self.move_starts[moves[-1]] : self.move_starts[moves[-1] + 1]]
+            members = members[free[members]]
+            free[members] = False
+            fresh -= np.bincount(holders[members].indices, minlength=self.n_moves)
+            controlled.append(controlled[-1] + len(members))
+        return np.array(moves, np.int64), np.array(controlled)
+
+
+def _maximal_rows(membership: sparse.csr_array) -> np.ndarray:
+    """One copy of each row that lies in no other, the largest first."""
+    indptr, indices = membership.indptr, membership.indices
+    first_copy: dict[bytes, int] = {}
+    for row in np.argsort(-np.diff(indptr), kind="stable").tolist():
+        first_copy.setdefault(indices[indptr[row] : indptr[row + 1]].tobytes(), row)
+    rows = np.fromiter(first_copy.values(), np.int64)
+    distinct = membership[rows]
+    sizes = np.diff(distinct.indptr)
+    holders = np.zeros((-(-np.count_nonzero(sizes > sizes[-1]) // 64), membership.shape[1]), np.uint64)
+    maximal = np.empty(len(rows), np.uint8)
+    mark_maximal(distinct.indptr.astype(np.int64), distinct.indices.astype(np.int32), holders, maximal)
+    return rows[maximal.view(bool)]

@@ -1,0 +1,57 @@
+"""Partitions and hash bagging: an edit controls one member in each group."""
+
+import numpy as np
+
+from fastcert.counting import tally
+from fastcert.reach.base import Reach, best_gain, last_short_of, tails
+
+
+class Quotas(Reach):
+    """At most `edits` members of each group. A move is a single member."""
+
+    def __init__(self, groups: np.ndarray) -> None:
+        self.groups = np.unique(groups, return_inverse=True)[1]
+        self.n_members = len(groups)
+        self.move_members = np.argsort(self.groups, kind="stable").astype(np.int32)
+        self.move_starts = np.arange(self.n_members + 1)
+        self.move_groups = self.groups[self.move_members]
+        self.max_edits = int(self.group_sizes.max())
+        self.design = "partition" if len(self.group_sizes) == 1 else "hash"
+
+    def lift(self, gain: np.ndarray) -> np.ndarray:
+        in_order = (np.diff(self.move_members) > 0).all()
+        return gain if in_order else gain.take(self.move_members, axis=1)
+
+    def most_controlled(self, edits: np.ndarray | int) -> np.ndarray:
+        sizes, n_groups = np.unique(self.group_sizes, return_counts=True)
+        return np.minimum(np.asarray(edits)[..., None], sizes) @ n_groups
+
+    def safe_edits(self, gain: np.ndarray, need: np.ndarray) -> np.ndarray:
+        levels = np.hstack(group_tails(gain, self.groups))
+        return last_short_of(need, lambda edits: best_gain(levels, edits), self.max_edits)
+
+    def least_gain(self, gain: np.ndarray, edits: int) -> np.ndarray:
+        return gain_range(gain, self.groups, self.quotas(edits))[0]
+
+    def blind_attack(self, edits: int) -> np.ndarray:
+        place_in_group = np.arange(self.n_members) - np.searchsorted(self.move_groups, self.move_groups)
+        return np.flatnonzero(place_in_group < edits)
+
+    def edits_to_control(self, n_members: int) -> int:
+        return int(np.searchsorted(self.most_controlled(np.arange(self.max_edits + 1)), n_members))
+
+
+def group_tails(gain: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
+    """For each group, how many of its columns reach each level of gain in each row."""
+    n_values, n_groups = int(gain.max(initial=0)) + 1, int(groups.max()) + 1
+    parts = (gain.compress(groups == group, axis=1) for group in range(n_groups)) if n_groups > 1 else [gain]
+    return [tails(tally(part, n_values)) for part in parts]
+
+
+def gain_range(gain: np.ndarray, groups: np.ndarray, quotas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that each row gains from exactly `quotas[j]` columns of each group j."""
+    least, most = np.zeros((2, len(gain)), np.int64)
+    for levels, size, quota in zip(group_tails(gain, groups), np.bincount(groups), quotas, strict=True):
+        least += np.maximum(levels - (size - quota), 0).sum(axis=1)
+        most += np.minimum(levels, quota).sum(axis=1)
+    return least, most

@@ -1,0 +1,32 @@
+"""Builds the Cython kernels. Everything else is in pyproject.toml."""
+
+import sys
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+
+class BuildBesideSource(build_ext):
+    """Leave a copy in the checkout, which shadows the installed package whenever Python starts there."""
+
+    def run(self) -> None:
+        self.inplace = True
+        super().run()
+
+
+# No -march flag: a wheel must run on any processor of its architecture.
+flags = ["/O2"] if sys.platform == "win32" else ["-O3", "-g0"]
+setup(
+    cmdclass={"build_ext": BuildBesideSource},
+    ext_modules=cythonize(
+        Extension("*", ["fastcert/_kernels/*.pyx"], extra_compile_args=flags),
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+            "initializedcheck": False,
+        },
+    ),
+)
