@@ -19,6 +19,8 @@ from fastcert.files.limits import MAX_CLASSES, MAX_MEMBERS, check_size
 
 _CHUNK = 1 << 20
 """Entries handled at a time, which bounds the size of temporary arrays."""
+_PROBES = np.outer(np.sqrt([2, 3, 5, 7]), np.arange(1024)) % 1
+"""Fixed, evenly scattered fractions, which pick the pairs of votes that show which axis is which."""
 
 
 class TransposedWarning(UserWarning):
@@ -156,12 +158,10 @@ def _label_vector(labels: Any, shape: tuple[int, ...]) -> np.ndarray:
     if vector.ndim != 1:
         raise ValueError(f"labels must be one class for each sample, not an array of shape {vector.shape}")
     if len(vector) != shape[0]:
-        hint = (
-            "; the votes look like (members, samples), so transpose them" if len(vector) == shape[1] else ""
-        )
-        raise ValueError(
-            f"there are {len(vector):,} labels for {shape[0]:,} samples of {shape[1]:,} members{hint}"
-        )
+        counts = f"there are {len(vector):,} labels for {shape[0]:,} samples of {shape[1]:,} members"
+        if len(vector) == shape[1]:
+            raise TransposedError(f"{counts}, so the votes look like (members, samples); transpose them")
+        raise ValueError(counts)
     return vector
 
 
@@ -322,14 +322,15 @@ def _look_up(codes: np.ndarray, cells: list[Any], listed: list[Any] | None, what
 
 
 def _looks_transposed(votes: np.ndarray) -> bool:
-    """Whether the shape is far too wide, or the votes agree more down columns than along rows."""
+    """Whether very many columns outnumber the rows, or votes agree more down columns than along rows."""
     n_rows, n_columns = votes.shape
     if n_rows < 3 or n_columns < 100:
         return False
-    if n_columns >= max(1000, 20 * n_rows):
+    if n_columns > max(1000, n_rows):
         return True
-    excerpt = votes[:: max(1, n_rows // 16), :: n_columns // 48]
-    along_rows = np.count_nonzero(excerpt == np.roll(excerpt, excerpt.shape[1] // 2, axis=1))
-    down_columns = np.count_nonzero(excerpt == np.roll(excerpt, len(excerpt) // 2, axis=0))
-    # Compare disagreements: on lopsided two-class data, most votes agree along either axis.
-    return bool(excerpt.size - along_rows > 1.5 * (excerpt.size - down_columns) + 30)
+    row, column = (_PROBES[:2] * [[n_rows], [n_columns]]).astype(int)
+    row_step, column_step = (1 + _PROBES[2:] * [[n_rows - 1], [n_columns - 1]]).astype(int)
+    probed = votes[row, column]
+    along = np.count_nonzero(probed != votes[row, (column + column_step) % n_columns])
+    down = np.count_nonzero(probed != votes[(row + row_step) % n_rows, column])
+    return bool(along > 1.25 * down and along - down > 5 * np.sqrt(along + down))

@@ -14,7 +14,7 @@ from fastcert.cli import inputs, outputs
 @inputs.jobs_option
 @outputs.output_options()
 def radii(jobs: int | None, form: str, output: Path | None, **source: Any) -> None:
-    """List, for each sample in VOTES, the most edits that cannot change its prediction.
+    """List, for each sample in VOTES, how many edits its prediction is sure to survive.
 
     With labels, a wrong prediction has radius -1.
     """

@@ -52,21 +52,22 @@ def is_id(name: Any) -> bool:
 
 def is_header(first: list[str], below: list[list[str]]) -> bool:
     """Whether the first row of a vote table names its columns."""
-    if len(set(first)) < len(first) and any(cell in row for row in below for cell in first if cell):
-        return False
     seen = {cell for row in below for cell in row}
     words = [cell for cell in first if as_number(cell) is None]
+    numbers = [number for cell in first if (number := as_number(cell)) is not None]
     if not words:
         return _is_pandas_header(first, seen)
     if words == [""]:  # An index has no name, and a vote may be missing.
         return not first[0] and len({row[0] for row in below}) == len(below)
-    if any(is_label(word) and word not in seen for word in words):
+    # "Y" and "True" are likelier to be classes, if other cells of the row are.
+    if any(is_label(word) and _key(word) not in ("y", "true") and word not in seen for word in words):
         return True
-    # A row of data has an unseen word or two at most: its id. A header's numbers rise.
-    numbers = [number for cell in first if (number := as_number(cell)) is not None]
-    if numbers and not any(map(is_id, words)) and len(words) == 1:
+    if len(set(first)) < len(first) and first.count("") < 2:
         return False
-    return seen.isdisjoint(word for word in words if word) and all(a < b for a, b in pairwise(numbers))
+    # A row of class numbers may start with a name, its id. Column numbers rise.
+    if numbers and len(words) == 1 and not (is_id(words[0]) or is_label(words[0])):
+        return False
+    return seen.isdisjoint(filter(None, words)) and all(a < b for a, b in pairwise(numbers))
 
 
 def _is_pandas_header(first: list[str], seen: set[str]) -> bool:
@@ -106,7 +107,7 @@ def split_columns(frame: pd.DataFrame, *, transpose: bool = False) -> Columns:
     _check_marked(frame, members, labels, ignored)
     ignored += strays
     if not transpose:
-        _check_rows(frame, labels + ignored)
+        _check_rows(frame)
     if transpose:
         if labels:
             raise ValueError(f"column {labels[0]!r} gives each row a label, so the rows are already samples")
@@ -142,14 +143,15 @@ def _check_marked(frame: pd.DataFrame, members: pd.DataFrame, labels: list[Any],
             raise ValueError(f"column {frame.columns.get_loc(name) + 1} has values but no name")
 
 
-def _check_rows(frame: pd.DataFrame, others: list[Any]) -> None:
+def _check_rows(frame: pd.DataFrame) -> None:
     """Refuse rows that are not samples."""
-    first = frame.iloc[:, 0]
-    if first.name in others and is_id(first.name) and is_label(first.iloc[-1]) | is_label(first.iloc[0]):
+    first, last = frame.iloc[:, 0], frame.iloc[:, -1]
+    if is_id(first.name) and (is_label(first.iloc[0]) or is_label(first.iloc[-1])):
         raise ValueError("a row holds the labels, so the table looks like (members, samples); transpose it")
-    for name in (frame.columns[0], frame.columns[-1]):
-        if isinstance(name, str) and as_number(name) is None and (repeats := frame[name].isin([name])).any():
-            raise ValueError(f"sample {repeats.argmax()} repeats the header")
+    if isinstance(last.name, str) and as_number(last.name) is None:
+        for row in np.flatnonzero(last.isin([last.name])):
+            if all(is_id(name) or str(cell) == name for name, cell in frame.iloc[row].items()):
+                raise ValueError(f"sample {row} repeats the header")
 
 
 def _strays(frame: pd.DataFrame, votes: np.ndarray) -> list[Any]:
@@ -214,7 +216,9 @@ def read_column(path: Path, name: str, length: int) -> np.ndarray:
         return is_label(cell) if name == "label" else _key(cell).removesuffix("s") == name
 
     def has_header(first: list[str], below: list[list[str]]) -> bool:
-        return any(map(is_wanted, first)) or (len(first) > 1 and bool(below) and is_header(first, below))
+        if any(_key(cell).removesuffix("s") == name for cell in first):
+            return True
+        return len(first) > 1 and bool(below) and is_header(first, below)
 
     frame = read_table(path, is_header=has_header)
     if frame.shape == (1, length):

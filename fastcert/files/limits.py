@@ -5,7 +5,7 @@ from math import prod
 MAX_SAMPLES = 100_000_000
 MAX_MEMBERS = 1_000_000
 MAX_CLASSES = 65_536
-MAX_BUDGET = 1_000_000_000
+MAX_BUDGET = 10**15
 MAX_BUDGETS = 10_000
 MAX_BYTES = 64 << 30
 """For any one array, as stored."""

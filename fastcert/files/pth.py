@@ -32,7 +32,15 @@ def read_pth(path: Path) -> dict[str, Any]:
             "it is damaged, or holds objects other than tensors, which are never loaded"
         ) from error
     except Exception as error:  # PyTorch reports damage through almost any type of exception.
-        raise ValueError(
-            f"it is not a readable PyTorch file ({str(error).splitlines()[0:1] or error!r})"
-        ) from error
-    return content if isinstance(content, dict) else {"arr_0": content}
+        cause = str(error).partition("\n")[0].partition(". ")[0] or type(error).__name__
+        raise ValueError(f"it is not a readable PyTorch file ({cause})") from error
+
+    content = content if isinstance(content, dict) else {"arr_0": content}
+    for key, value in content.items():
+        if (
+            torch.is_tensor(value)
+            and value.layout == torch.strided
+            and value.nbytes > value.untyped_storage().nbytes()
+        ):
+            raise ValueError(f"{key!r} claims shape {tuple(value.shape)}, more than the file holds")
+    return content

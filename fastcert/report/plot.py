@@ -93,6 +93,6 @@ def _finish(ax: Axes, curves: list[Curve], legend: list[tuple[str, Any]]) -> Non
     ax.set_axisbelow(True)
     # Names are set afterwards: Matplotlib hides labels that start with _ and typesets those within $.
     names, handles = zip(*legend, strict=True)
-    box = ax.legend(handles, ["-"] * len(names), frameon=False, fontsize="small")
+    box = ax.legend(handles, ["-"] * len(names), edgecolor="none", framealpha=0.9, fontsize="small")
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=name, parse_math=False, usetex=False)

@@ -53,7 +53,7 @@ def check_fit(setting: Setting, ballots: Ballots, groups: Any, membership: Any) 
     facts = {
         "samples": (setting.n_samples, ballots.n_samples),
         "members": (setting.n_members, ballots.n_members),
-        "classes": (setting.classes, ballots.classes),
+        "classes": (setting.classes or ballots.classes, ballots.classes),
     }
     for what, (certified, given) in facts.items():
         _require(certified == given, f"the result is for {what} = {certified}, but these votes have {given}")

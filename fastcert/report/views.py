@@ -146,7 +146,7 @@ def radii_view(
     rows = list(zip(*columns.values(), strict=True))
     records = [dict(zip(columns, row, strict=True)) for row in rows]
     title = wording.title(setting, "Sample-wise radii")
-    meaning = "A radius is the largest r that cannot change the prediction"
+    meaning = "A prediction survives any r up to its radius"
     meaning += "." if labels is None else "; -1 marks a wrong prediction."
     table = Table(title, list(columns), rows, [meaning, *wording.terms(setting)])
     return View(table, records, asdict(setting) | {"terms": wording.terms(setting), "results": records})

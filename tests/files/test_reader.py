@@ -92,6 +92,12 @@ def test_one_ensemble_without_labels(tmp_path, form):
     assert ballots.labels is None
 
 
+@pytest.mark.parametrize("first", ["Y,Y,Y", "Y,A,B", "Q,Q,X"])
+def test_classes_that_could_be_column_names(tmp_path, first):
+    assert read(written(tmp_path, f"{first}\nA,A,B\nB,B,B\n")).votes.shape == (3, 3)
+    assert read_vector(written(tmp_path, f"{first[0]}\nA\nB\n"), "labels", 3).tolist() == [first[0], "A", "B"]
+
+
 @pytest.mark.parametrize(
     "write",
     [
@@ -115,6 +121,13 @@ def test_research_code_saved_on_cuda(tmp_path, monkeypatch, zipped):
     assert b"cuda:0" in (tmp_path / "a.pth").read_bytes()
     ballots = read(tmp_path / "a.pth")
     assert (ballots.votes.tolist(), ballots.labels.tolist()) == (VOTES.tolist(), LABELS.tolist())
+
+
+def test_a_tensor_cannot_claim_more_than_its_file_holds(tmp_path):
+    torch = pytest.importorskip("torch")
+    torch.save({"scores": torch.zeros(1).expand(10**6, 10**3, 10)}, tmp_path / "a.pth")
+    with pytest.raises(ValueError, match="more than the file holds"):
+        read(tmp_path / "a.pth")
 
 
 class Toucher:
