@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastcert.api import certify, lower_bound, radii
+    from fastcert.ensemble.classifier import CertifiedBaggingClassifier
+    from fastcert.ensemble.fitted import MajorityVote
+    from fastcert.ensemble.tables import TableEncoder
+    from fastcert.ensemble.voting import certified_scorer
     from fastcert.results import Certificate, Curve
 
 __version__ = "0.1.0"
@@ -12,12 +16,26 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `fastcert --help` imports no numerical library.
 _HOMES = {
     "Certificate": "results",
+    "CertifiedBaggingClassifier": "ensemble.classifier",
     "Curve": "results",
+    "MajorityVote": "ensemble.fitted",
+    "TableEncoder": "ensemble.tables",
+    "certified_scorer": "ensemble.voting",
     "certify": "api",
     "lower_bound": "api",
     "radii": "api",
 }
-__all__ = ["Certificate", "Curve", "certify", "lower_bound", "radii"]
+__all__ = [
+    "Certificate",
+    "CertifiedBaggingClassifier",
+    "Curve",
+    "MajorityVote",
+    "TableEncoder",
+    "certified_scorer",
+    "certify",
+    "lower_bound",
+    "radii",
+]
 
 
 def __getattr__(name: str) -> Any:

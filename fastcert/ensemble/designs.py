@@ -1,0 +1,113 @@
+"""Which rows each member trains on, and so which members one edit reaches."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastcert.ensemble.data import Data
+from fastcert.ensemble.hashing import content_order, mix, row_keys
+from fastcert.options import DESIGNS
+
+# Each use of the design's seed draws from a stream of its own.
+_GROUPS, _OFFSETS, _DRAWS, _SEEDS = range(4)
+
+
+@dataclass(frozen=True)
+class Design:
+    """A rule that gives each of `n_members` about `share` of the rows.
+
+    - `partition`: a row's hash picks one member. The share is 1 / `n_members`.
+    - `hash`: members form groups of floor(1 / `share`), each a partition under its own hash.
+      The last group may be partial.
+    - `finite`: a row's hash picks one of `n_members` buckets, and a bucket feeds `share` of the members.
+    - `bootstrap`: each member draws row positions with replacement. A modified row keeps its position but
+      not its hash, so this design alone depends on the order of the rows.
+
+    Only features are hashed, so a flipped label stays with the same members.
+    """
+
+    name: str
+    n_members: int
+    share: float | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.name not in DESIGNS:
+            raise ValueError(f"design must be one of {', '.join(DESIGNS)}, not {self.name!r}")
+        if not isinstance(self.n_members, Integral) or self.n_members < 1:
+            raise ValueError(f"the number of members must be a whole number from 1, not {self.n_members!r}")
+        if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**64:
+            raise ValueError(f"the seed must be a fixed whole number from 0, not {self.seed!r}")
+        if self.name == "partition":
+            if self.share is not None:
+                raise ValueError("a partition's share is set by its number of members; use the hash design")
+        elif not isinstance(self.share, Real) or not 0 < self.share <= 1:
+            raise ValueError(
+                f"the {self.name} design needs the share of the rows that each member sees, "
+                f"above 0 and at most 1, not {self.share!r}"
+            )
+
+    def subsets(self, X: Data, labels: np.ndarray) -> list[np.ndarray]:
+        """Each member's rows of `X`, ordered by content."""
+        keys = row_keys(X)
+        order = content_order(X, keys, labels)
+        if self.name == "bootstrap":
+            return list(order[np.sort(np.argsort(order)[self._draws(len(keys))])])
+        if self.name == "finite":
+            buckets = self._buckets(keys[order], 0, self.n_members)
+            return [order[np.sort(np.concatenate([buckets[b] for b in fed]))] for fed in self._feeds()]
+        size = self._group_size()
+        return [
+            order[bucket]
+            for group, first in enumerate(range(0, self.n_members, size))
+            for bucket in self._buckets(keys[order], group, size, self.n_members - first)
+        ]
+
+    def reach(self, n_rows: int) -> dict[str, Any]:
+        """What one edit controls, as keywords for `fastcert.certify`."""
+        if self.name == "partition":
+            return {"design": self.name}
+        if self.name == "hash":
+            return {"design": self.name, "groups": np.arange(self.n_members) // self._group_size()}
+        if self.name == "finite":
+            return {"design": self.name, "membership": membership(list(self._feeds()), self.n_members)}
+        return {"design": self.name, "membership": membership(list(self._draws(n_rows)), n_rows)}
+
+    def seeds(self) -> list[int]:
+        """Each member's seed, which depends on its index alone."""
+        return (mix(self.seed, _SEEDS, np.arange(self.n_members)) >> 33).tolist()
+
+    def _group_size(self) -> int:
+        # The tolerance is for shares such as 1 / 93, whose reciprocal rounds to just under 93.
+        return int(self.n_members) if self.share is None else int(1 / self.share + 1e-9)
+
+    def _share_of(self, count: int) -> int:
+        assert self.share is not None
+        return max(1, round(self.share * count))
+
+    def _buckets(self, keys: np.ndarray, group: int, size: int, used: int | None = None) -> list[np.ndarray]:
+        """The positions in `keys` that fall into each of the first `used` of `size` buckets, in order."""
+        bucket = (mix(self.seed, _GROUPS, group, keys) % size).astype(np.min_scalar_type(size))
+        by_bucket = np.argsort(bucket, kind="stable")
+        ends = np.searchsorted(bucket[by_bucket], np.arange(min(size, used or size)), side="right")
+        return np.split(by_bucket, ends)[:-1]
+
+    def _feeds(self) -> np.ndarray:
+        """The buckets that feed each member: the same random offsets, shifted by the member's index."""
+        members = np.arange(self.n_members)
+        offsets = np.argsort(mix(self.seed, _OFFSETS, members))[: self._share_of(self.n_members)]
+        return (members[:, None] + offsets) % self.n_members
+
+    def _draws(self, n_rows: int) -> np.ndarray:
+        members, draws = np.arange(self.n_members), np.arange(self._share_of(n_rows))
+        return (mix(self.seed, _DRAWS, members[:, None], draws) % int(n_rows)).astype(np.intp)
+
+
+def membership(subsets: list[np.ndarray], n_rows: int) -> sparse.csr_array:
+    """The boolean matrix, rows by members, of the rows that each member was given."""
+    members = np.repeat(np.arange(len(subsets)), [len(subset) for subset in subsets])
+    entries = np.ones(len(members), bool), (np.concatenate(subsets), members)
+    return sparse.csr_array(entries, shape=(n_rows, len(subsets)))

@@ -1,0 +1,96 @@
+"""Members for raw tables, which work out the column types from their own rows."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastcert.ensemble.data import distinct_cells
+from fastcert.ensemble.hashing import row_keys
+
+_MOST_CATEGORIES = 50
+_MOST_DEVIATIONS = 5.0
+
+
+def table_member(model: str) -> Pipeline:
+    """A `logistic` regression, a `tree` or a `forest`, behind its own `TableEncoder`."""
+    models = {
+        "logistic": LogisticRegression(max_iter=1000),
+        "tree": DecisionTreeClassifier(),
+        "forest": RandomForestClassifier(50),
+    }
+    return make_pipeline(TableEncoder(), models[model])
+
+
+def held_out(X: pd.DataFrame, share: float) -> np.ndarray:
+    """Mark about `share` of the rows for testing, each by its own hash, so that no row moves another."""
+    return row_keys(X) < share * 2.0**64
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turns a table of numbers and text into numbers, as the first step of a member's Pipeline.
+
+    A column is numeric if most of its filled cells spell numbers, whatever its dtype. It is standardised
+    and clipped to five deviations, and any other cell in it becomes the mean. Every other column is one-hot
+    encoded by its 50 commonest values.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.columns_ = [_fit_column(column) for column in self._columns(X, reset=True)]
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        blocks = []
+        for encoder, column in zip(self.columns_, self._columns(X, reset=False), strict=True):
+            positions, cells = distinct_cells(column)
+            blocks.append(encoder.encode(cells)[positions])
+        return np.hstack(blocks)
+
+    def _columns(self, X: Any, *, reset: bool) -> list[pd.Series]:
+        table = pd.DataFrame(X)
+        validate_data(self, table, reset=reset, skip_check_array=True)
+        return [column for _, column in table.items()]
+
+
+@dataclass
+class _Numeric:
+    mean: float
+    deviation: float
+
+    def encode(self, cells: list[float | str]) -> np.ndarray:
+        standard = np.nan_to_num((_numbers(cells) - self.mean) / self.deviation)
+        return standard.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)[:, None]
+
+
+@dataclass
+class _Categorical:
+    names: np.ndarray
+
+    def encode(self, cells: list[float | str]) -> np.ndarray:
+        return (
+            pd.Index(self.names).get_indexer(list(map(str, cells)))[:, None] == range(len(self.names))
+        ) * 1.0
+
+
+def _fit_column(column: pd.Series) -> _Numeric | _Categorical:
+    positions, cells = distinct_cells(column)
+    numbers = _numbers(cells)[positions]
+    numbers = numbers[~np.isnan(numbers)]
+    if len(numbers) > np.array([isinstance(cell, str) for cell in cells])[positions].sum():
+        # A constant column may have a deviation of rounding error rather than zero.
+        return _Numeric(numbers.mean(), numbers.std() if np.ptp(numbers) and numbers.std() else np.inf)
+    names, counts = np.unique(np.array(list(map(str, cells)), object)[positions], return_counts=True)
+    return _Categorical(names[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]])
+
+
+def _numbers(cells: list[float | str]) -> np.ndarray:
+    """NaN for text, and small enough that a square cannot overflow."""
+    return np.array([np.nan if isinstance(cell, str) else cell for cell in cells]).clip(-1e100, 1e100)
