@@ -1,0 +1,1 @@
+"""The paper's networks, data sets and experiments. Run its modules from the repository's root."""

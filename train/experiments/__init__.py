@@ -1,0 +1,1 @@
+"""The paper's experiments: train, certify, and write the page of results."""
