@@ -6,6 +6,7 @@ So whatever is not clear from its name or its values is refused.
 
 import re
 from collections import Counter
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -216,24 +217,32 @@ def read_column(path: Path, name: str, length: int) -> np.ndarray:
         return is_label(cell) if name == "label" else _key(cell).removesuffix("s") == name
 
     def has_header(first: list[str], below: list[list[str]]) -> bool:
-        if any(_key(cell).removesuffix("s") == name for cell in first):
-            return True
         return len(first) > 1 and bool(below) and is_header(first, below)
 
     frame = read_table(path, is_header=has_header)
+    if frame.shape[1] == 1:
+        return _below_header(frame.iloc[:, 0].to_numpy(), name, length)
     if frame.shape == (1, length):
         return frame.to_numpy().ravel()
     wanted = [column for column in frame.columns if is_wanted(column)]
     if not wanted and frame.shape[1] == 2 and frame.iloc[:, 0].is_unique:
         wanted = [frame.columns[1]]
-    if len(wanted or frame.columns) != 1:
+    if len(wanted) != 1:
         raise ValueError(f"it has {frame.shape[1]} columns; call the one to read {name!r}")
-    values = frame[(wanted or frame.columns)[0]].to_numpy()
+    return frame[wanted[0]].to_numpy()
 
-    # One row too many shows that a lone column has a header, unless that could be a value.
-    if len(values) == length + 1 and list(frame.columns) == [0]:
-        if values.dtype == object and values[0] not in values[1:]:
-            return read_table(path).iloc[:, 0].to_numpy()
-        if values[0] == 0:
+
+def _below_header(cells: np.ndarray, name: str, length: int) -> np.ndarray:
+    """In a lone column, titles and a header have the shape of values. They show by name, or by count."""
+    if cells.dtype != object:
+        if len(cells) == length + 1 and cells[0] == 0:
             raise ValueError(f"it has one row too many; if its first 0 is a header, change that to {name!r}")
-    return values
+        return cells
+    keys = [_key(cell).removesuffix("s") for cell in cells[:_HEAD_ROWS]]
+    if name in keys:
+        cells = cells[keys.index(name) + 1 :]
+    elif len(cells) == length + 1 and cells[0] not in cells[1:]:
+        cells = cells[1:]
+    with suppress(ValueError):
+        return pd.to_numeric(cells)
+    return cells

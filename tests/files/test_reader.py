@@ -232,6 +232,7 @@ def test_damage_is_never_a_crash(tmp_path, write):
         pd.Series(LABELS, name="x", index=range(1, 61)).to_csv(quoting=2),
         pd.Series(NAMES[LABELS]).to_csv(index=False),
         "\n".join(NAMES[LABELS]),
+        "Test set\n\n" + pd.Series(LABELS, name="Label").to_csv(index=False),
     ],
 )
 def test_labels_in_their_own_file(tmp_path, write):
