@@ -74,6 +74,9 @@ def main(
             ensemble.train_to_file(output, *split)
     except (OSError, ValueError) as error:
         raise click.ClickException(str(error)) from error
+    click.echo(
+        f"Saved the votes of {ensemble.n_estimators:,} members on {len(split.y_test):,} images to {output}"
+    )
 
 
 if __name__ == "__main__":
