@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fastcert.ensemble.tables import TableEncoder
     from fastcert.ensemble.voting import certified_scorer
     from fastcert.results import Certificate, Curve
+    from fastcert.sampled import sampled_bagging
 
 __version__ = "0.1.0"
 
@@ -24,6 +25,7 @@ _HOMES = {
     "certify": "api",
     "lower_bound": "api",
     "radii": "api",
+    "sampled_bagging": "sampled",
 }
 __all__ = [
     "Certificate",
@@ -35,6 +37,7 @@ __all__ = [
     "certify",
     "lower_bound",
     "radii",
+    "sampled_bagging",
 ]
 
 

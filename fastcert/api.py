@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterable
-from functools import cache
-from numbers import Integral, Real
+from contextlib import nullcontext
 from typing import Any
 
-import joblib
 import numpy as np
 
 from fastcert import grid
-from fastcert.effort import Effort
+from fastcert.arguments import as_budgets, as_jobs, as_seconds, as_whole, check_choice
+from fastcert.effort import Effort, stop_on_ctrl_c
 from fastcert.elections import Election, Plurality, Runoff
 from fastcert.margins import safe_edits
 from fastcert.options import AGGREGATIONS, BLOCK_SIZE, METHODS
-from fastcert.reach import as_reach, as_threat
+from fastcert.reach import Reach, as_reach, as_threat
 from fastcert.results import Certificate, Curve, Setting
 from fastcert.sweep import Sweep
 from fastcert.votes import Ballots, as_ballots
@@ -112,27 +110,17 @@ def certify(
         progress: Show a progress bar on stderr.
         partial: On Ctrl-C, return the sound intervals reached so far rather than raise KeyboardInterrupt.
     """
-    effort = Effort(_as_jobs(n_jobs), time.time() + _as_seconds(time_limit))
-    chosen = None if budgets is None else _as_budgets(budgets)
-    _check_choice("method", method, METHODS)
-    block_size = _as_whole("block_size", block_size, least=1)
+    effort = Effort(as_jobs(n_jobs), time.time() + as_seconds(time_limit))
+    chosen = None if budgets is None else as_budgets(budgets)
+    check_choice("method", method, METHODS)
+    block_size = as_whole("block_size", block_size, least=1)
     ballots, election = _elect(votes, labels, aggregation, classes, effort.jobs)
     reach = as_reach(ballots.n_members, groups, membership, design)
-    threat, edits_per_r = as_threat(threat, reach.design)
+    edits_per_r = as_threat(threat, reach.design)[1]
     samples = _certifiable(ballots, election)
     margins = safe_edits(election, reach, samples, effort)
     sweep = Sweep(election, reach, samples, margins, method, block_size, progress)
-    breaking = reach.breaking_point()
-    setting = Setting(
-        metric="robustness" if ballots.labels is None else "accuracy",
-        n_samples=ballots.n_samples,
-        n_members=ballots.n_members,
-        aggregation=aggregation,
-        design=reach.design,
-        threat=threat,
-        breaking_point=breaking and (-(-breaking[0] // edits_per_r), -(-breaking[1] // edits_per_r)),
-        classes=ballots.classes,
-    )
+    setting = _setting(ballots, aggregation, reach, threat)
     edits: dict[int, int] = {}
 
     def add(new: Iterable[int]) -> None:
@@ -141,20 +129,17 @@ def certify(
         edits.update(more)
 
     add(chosen or grid.covering(int(margins.max(initial=0)) // edits_per_r + 1))
-    interrupted = False
-    try:
+    with stop_on_ctrl_c(effort) if partial else nullcontext():
         sweep.solve(effort)
         # More time raises the curve, so the median is sought again in the time that is kept back.
         for share in (1.0,) if chosen else (0.8, 1.0):
-            while not chosen and (near := grid.toward_median(_lowers(sweep, edits), ballots.n_samples)):
+            while not (chosen or effort.spent) and (
+                near := grid.toward_median(_lowers(sweep, edits), ballots.n_samples)
+            ):
                 add(near)
                 sweep.solve(effort)
             sweep.refine(effort.share(share))
-    except KeyboardInterrupt:
-        if not partial:
-            raise
-        interrupted = True
-    return Curve(_certificates(sweep, edits, setting), interrupted)
+    return Curve(_certificates(sweep, edits, setting), interrupted=effort.stopped)
 
 
 def radii(
@@ -174,7 +159,7 @@ def radii(
     The arguments are those of `lower_bound`. For plurality under a partition or hash bagging, each radius is
     the largest that is true. Otherwise it is at least as large as the published rule gives.
     """
-    effort = Effort(_as_jobs(n_jobs))
+    effort = Effort(as_jobs(n_jobs))
     ballots, election = _elect(votes, labels, aggregation, classes, effort.jobs)
     reach = as_reach(ballots.n_members, groups, membership, design)
     samples, radius = _certifiable(ballots, election), np.full(ballots.n_samples, -1)
@@ -187,8 +172,36 @@ def predict(votes: Any, *, aggregation: str = "plurality") -> np.ndarray:
     return _elect(votes, None, aggregation, None, 1)[1].winner.astype(np.int64)
 
 
+def describe(
+    ballots: Ballots,
+    *,
+    aggregation: str,
+    groups: Any,
+    membership: Any,
+    design: str | None,
+    threat: str | None,
+) -> Setting:
+    """What a certificate with these arguments would be about."""
+    return _setting(ballots, aggregation, as_reach(ballots.n_members, groups, membership, design), threat)
+
+
+def _setting(ballots: Ballots, aggregation: str, reach: Reach, threat: str | None) -> Setting:
+    threat, edits_per_r = as_threat(threat, reach.design)
+    breaking = reach.breaking_point()
+    return Setting(
+        metric="robustness" if ballots.labels is None else "accuracy",
+        n_samples=ballots.n_samples,
+        n_members=ballots.n_members,
+        aggregation=aggregation,
+        design=reach.design,
+        threat=threat,
+        breaking_point=breaking and (-(-breaking[0] // edits_per_r), -(-breaking[1] // edits_per_r)),
+        classes=ballots.classes,
+    )
+
+
 def _elect(votes: Any, labels: Any, aggregation: str, classes: Any, jobs: int) -> tuple[Ballots, Election]:
-    _check_choice("aggregation", aggregation, AGGREGATIONS)
+    check_choice("aggregation", aggregation, AGGREGATIONS)
     ballots = as_ballots(votes, labels, classes=classes, keep_scores=aggregation == "runoff")
     if aggregation == "runoff" and ballots.scores is not None:
         return ballots, Runoff(ballots.votes, ballots.scores)
@@ -227,43 +240,3 @@ def _certificates(sweep: Sweep, edits: dict[int, int], setting: Setting) -> tupl
         )
         for r, n in sorted(edits.items())
     )
-
-
-def _check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-
-
-def _as_whole(name: str, value: Any, least: int) -> int:
-    whole = isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer())
-    if not whole or isinstance(value, bool) or value < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
-    return int(value)
-
-
-def _as_budgets(budgets: Any) -> list[int]:
-    values = budgets.tolist() if hasattr(budgets, "tolist") else budgets
-    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    if not listed:
-        raise ValueError("budgets is empty")
-    return [_as_whole("r", r, least=0) for r in listed]
-
-
-def _as_seconds(time_limit: Any) -> float:
-    if time_limit is not None and not (isinstance(time_limit, Real) and float(time_limit) >= 0):
-        raise ValueError(f"time_limit must be a number of seconds, not {time_limit!r}")
-    return math.inf if time_limit is None else float(time_limit)
-
-
-def _as_jobs(n_jobs: Any) -> int:
-    """As in joblib, -1 is every core and -2 all but one."""
-    if n_jobs is None:
-        return _cores()
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise ValueError(f"n_jobs must be a number of threads, or -1 for every core, not {n_jobs!r}")
-    return int(n_jobs) if n_jobs > 0 else max(1, _cores() + 1 + int(n_jobs))
-
-
-@cache
-def _cores() -> int:
-    return joblib.cpu_count()  # unlike the standard library's, it heeds a container's quota

@@ -5,7 +5,7 @@ import numpy as np
 from fastcert._kernels import tally as kernels
 from fastcert.effort import Effort, chunks
 
-_SPARE = 3  # the kernels count four classes at a time
+_SPARE = 4  # the kernels count five classes at a time
 _WORTH_A_THREAD = 1 << 22
 
 
@@ -18,12 +18,12 @@ def tally(values: np.ndarray, n_values: int) -> np.ndarray:
 
 def top_two(votes: np.ndarray, jobs: int = 1) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Each sample's winner, its votes, the runner-up and its votes. Ties go to the smaller class."""
-    out = np.empty((len(votes), 4), np.int32)
+    out = np.empty((4, len(votes)), np.int32)
     n_counters = np.iinfo(votes.dtype).max + 1 + _SPARE
 
     def count(part: slice) -> None:
-        kernels.top_two(np.ascontiguousarray(votes[part]), np.zeros(n_counters, np.int32), out[part])
+        kernels.top_two(np.ascontiguousarray(votes[part]), np.zeros(n_counters, np.int32), out[:, part])
 
     n_parts = min(jobs, votes.size // _WORTH_A_THREAD) or 1
     Effort(jobs).map(count, chunks(len(votes), -(-len(votes) // n_parts)))
-    return out[:, 0], out[:, 1], out[:, 2], out[:, 3]
+    return out[0], out[1], out[2], out[3]

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import math
+import signal
+import threading
 import time
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -34,8 +38,12 @@ class Effort:
         return self.deadline < math.inf
 
     @property
+    def stopped(self) -> bool:
+        return any(flag.raised for flag in self.signals)
+
+    @property
     def seconds_left(self) -> float:
-        return 0.0 if any(signal.raised for signal in self.signals) else max(0.0, self.deadline - time.time())
+        return 0.0 if self.stopped else max(0.0, self.deadline - time.time())
 
     @property
     def spent(self) -> bool:
@@ -66,12 +74,47 @@ class Effort:
         items = list(items)
         if self.jobs == 1 or len(items) < 2:
             return [work(item) for item in items]
-        with ThreadPoolExecutor(self.jobs) as pool:
+        results: dict[int, Result] = {}
+        pending = iter(range(len(items)))
+
+        def drain() -> None:
+            for place in pending:
+                results[place] = work(items[place])
+
+        # The caller works too, which spares a short job the wait for a thread.
+        n_helpers = min(self.jobs, len(items)) - 1
+        with ThreadPoolExecutor(n_helpers) as pool:
+            helpers = [pool.submit(drain) for _ in range(n_helpers)]
             try:
-                return list(pool.map(work, items))
+                drain()
+                for helper in helpers:
+                    helper.result()
             except BaseException:
-                self.stop()  # or leaving the pool would wait for all the work
+                deque(pending, maxlen=0)  # or leaving the pool would wait for all the work
+                self.stop()
                 raise
+        return [results[place] for place in range(len(items))]
+
+
+@contextmanager
+def stop_on_ctrl_c(effort: Effort) -> Iterator[None]:
+    """Make Ctrl-C stop the effort, so that work winds down and reports. A second one ends it at once."""
+    usual = signal.getsignal(signal.SIGINT)
+    takes_over = usual is signal.default_int_handler and threading.current_thread() is threading.main_thread()
+
+    def wind_down(*_: object) -> None:
+        effort.stop()
+        signal.signal(signal.SIGINT, usual)
+
+    try:
+        if takes_over:
+            signal.signal(signal.SIGINT, wind_down)
+        yield
+    except KeyboardInterrupt:
+        effort.stop()
+    finally:
+        if takes_over:
+            signal.signal(signal.SIGINT, usual)
 
 
 def chunks(n: int, size: int) -> list[slice]:

@@ -13,7 +13,7 @@ def covering(end: int) -> list[int]:
 
 
 def toward_median(lower: Mapping[int, int], n_samples: int) -> list[int]:
-    """The next budgets to try in search of the largest that certifies half the samples; none once it is known.
+    """The next budgets to try in search of the median certified radius; none once it is known.
 
     The bracket is cut where the chord crosses one half. Both neighbours of the cut are tried, so a good
     guess ends the search at once.

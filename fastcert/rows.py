@@ -59,12 +59,7 @@ class Rows:
         return Rows(self.conditions.select(rows), self.gain[rows], self.weight[np.unique(self.sample[rows])])
 
     def select_samples(self, samples: np.ndarray) -> Rows:
-        return self.select(self.rows_of(samples))
-
-    def rows_of(self, samples: np.ndarray) -> np.ndarray:
-        """The rows of each of `samples` in turn."""
-        sizes = self.starts[samples + 1] - self.starts[samples]
-        return np.arange(sizes.sum()) + np.repeat(self.starts[samples + 1] - np.cumsum(sizes), sizes)
+        return self.select(spans(self.starts, samples))
 
     def dominated(self, controlled: int) -> np.ndarray:
         """For each row, whether `controlled` members meet its clause only if they meet an earlier one."""
@@ -102,6 +97,12 @@ def find_dispute(election: Election, reach: Reach, contested: np.ndarray, edits:
     )
     rows, twins = _merge(Rows(Conditions(names, need, opens), gain, weight))
     return Dispute(rows, np.concatenate(lost), twins)
+
+
+def spans(starts: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """`range(starts[i], starts[i + 1])` for each of the chosen i in turn."""
+    sizes = starts[chosen + 1] - starts[chosen]
+    return np.arange(sizes.sum()) + np.repeat(starts[chosen + 1] - np.cumsum(sizes), sizes)
 
 
 def halve_even(gain: np.ndarray, need: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy.special import betainccinv, betaincinv
 
-from fastcert.api import _as_budgets
+from fastcert.arguments import as_budgets
 from fastcert.counting import top_two
+from fastcert.grid import covering
 from fastcert.results import Tabular
 from fastcert.votes import as_ballots
 
@@ -109,11 +110,9 @@ def sampled_bagging(
         radii[winner != ballots.labels] = -1
 
     if budgets is None:
-        end = int(radii.max()) + 1
-        step = max(1, -(-end // 10))
-        budgets = range(0, end + step, step)
+        budgets = covering(int(radii.max()) + 1)
     return SampledCurve(
-        budgets=tuple(sorted(set(_as_budgets(budgets)))),
+        budgets=tuple(sorted(set(as_budgets(budgets)))),
         radii=radii,
         metric="robustness" if ballots.labels is None else "accuracy",
         n_members=ballots.n_members,

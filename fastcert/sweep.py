@@ -22,7 +22,7 @@ _WORTH_ANOTHER_PASS = 0.2
 
 @dataclass
 class _Slot:
-    """The tightest interval for one number of edits. A thread updates it in place, so Ctrl-C loses nothing."""
+    """The tightest interval for one number of edits. Updated in place, so Ctrl-C loses nothing."""
 
     interval: Interval
     started: bool = False
@@ -85,31 +85,25 @@ class Sweep:
         leeway = 2 if self.method == "auto" and not again else 1
         tasks = []
         for place, edits in enumerate(budgets):
-            self._slots[edits].started = True
-            waves, wave = -(-len(budgets) // workers), place // workers
-            last_wave = len(budgets) - wave * workers
-            own = effort.on(effort.jobs // (min(workers, last_wave) if effort.timed else workers))
-            share = min(1, leeway / (waves - wave))
-            tasks.append(delayed(_tighten)(self, edits, self._slots[edits], own, share, again))
-        pool = Parallel(
-            effort.jobs if len(budgets) > 1 else 1,
-            prefer="threads",
-            batch_size=1,
-            return_as="generator_unordered",
-        )
+            slot, waiting = self._slots[edits], len(budgets) - place // workers * workers
+            slot.started = True
+            own = effort.on(effort.jobs // min(workers, waiting))
+            share = min(1, leeway / -(-waiting // workers))
+            tasks.append(delayed(_tighten)(self, edits, slot, own, share, again))
+        n_jobs = effort.jobs if len(budgets) > 1 else 1
+        pool = Parallel(n_jobs, prefer="threads", batch_size=1, return_as="generator_unordered")
         with _stopping(effort), threadpool_limits(1, "blas"):
-            for edits, interval in tqdm(
-                pool(tasks), "budgets", len(tasks), leave=False, disable=not self.progress
-            ):
+            done = tqdm(pool(tasks), "budgets", len(tasks), leave=False, disable=not self.progress)
+            for edits, interval in done:
                 self._slots[edits].interval = interval
 
 
 def _tighten(
     sweep: Sweep, edits: int, slot: _Slot, effort: Effort, share: float, again: bool
 ) -> tuple[int, Interval]:
-    for interval in tighten(
-        sweep._problem(edits), slot.interval, sweep.method, effort.share(share), again=again
-    ):
+    """Run one budget for a `share` of the time left when it starts. On a cluster, `slot` is a copy."""
+    problem = sweep._problem(edits)
+    for interval in tighten(problem, slot.interval, sweep.method, effort.share(share), again=again):
         slot.interval &= interval
     return edits, slot.interval
 

@@ -11,7 +11,7 @@ from tests.ensembles import DESIGNS, random_design, tied_scores, tied_votes
 from tests.oracle import Ensemble
 
 BUDGETS = range(4)
-SEEDS = range(int(__import__("os").environ.get("SEEDS", 6)))
+SEEDS = range(8)
 
 
 def case(seed, design, aggregation):

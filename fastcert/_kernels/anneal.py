@@ -23,7 +23,7 @@ class Desk(NamedTuple):
     """What `swap_members` works with. Members are padded to a multiple of 32."""
 
     helpers: np.ndarray
-    """Bit sets of members. Set `top * k + j` gains more than j in row k; there is one more for each sample."""
+    """Bit sets of members: set `top * k + j` gains more than j in row k. Scratch sets follow."""
     groups: np.ndarray
     open_to: np.ndarray
     """The group of a member that is free, and -1 for any other."""
@@ -100,7 +100,7 @@ def _draw(desk: Desk, group: int, temperature: float, offset: int) -> int:
         highest = max(highest, desk.keys[g])
     for g in range(len(desk.keys)):
         drawn = max(drawn, np.int32(g) if desk.keys[g] == highest else np.int32(0))
-    return drawn
+    return int(drawn)
 
 
 @helper

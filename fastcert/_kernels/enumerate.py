@@ -118,7 +118,7 @@ def _beating(layout: Layout, table: np.ndarray, picks: np.ndarray, stop: int, be
 
 @helper
 def _recount(board: Board, desk: Desk) -> None:
-    """Count `chosen` exactly: the table adds up moves, and so counts a member that two of them share twice."""
+    """Count `chosen` exactly: the table counts a member twice if two moves share it."""
     for k in range(len(desk.surplus)):
         desk.surplus[k] = -board.need[k]
     for g in range(len(desk.held)):

@@ -1,15 +1,21 @@
 """The one way in which Numba kernels are compiled."""
 
+import zlib
 from collections.abc import Callable
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = Callable[..., Any]
+"""A compiled function has Numba's types, in which a float32 is a float, not those of its annotations."""
+
+# Numba's cache notices a change to a kernel's own file only, not to the helpers that it takes from others.
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 # Unchecked indexing and division, no reference counts (a kernel never allocates), and free reassociation.
 # Fast arithmetic is safe because no floating-point result of a kernel is trusted.
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "arcp", "nsz"},
@@ -20,6 +26,7 @@ _OPTIONS = {
 
 def kernel(function: Function) -> Function:
     """Compile for this processor on first use, and keep the result on disk."""
+    function.__qualname__ += f"_{_SOURCES:x}"
     try:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # neither the package nor the user's cache folder can be written
@@ -28,4 +35,5 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a part of a kernel, which Python never calls."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+    return numba.njit(**options)(function)

@@ -11,7 +11,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import models, overload, register_model
 
 WORDS = 16
 """The 64-bit words in a vector of bits."""
@@ -19,12 +20,16 @@ FLOATS = 32
 """The entries in a vector of float32."""
 
 
+def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
+    """Callers leave out the first parameter, which is Numba's typing context."""
+    return _intrinsic(define)
+
+
 class Lanes(types.Type):
     def __init__(self, dtype: types.Type) -> None:
         self.dtype = dtype
-        self.vector = ir.VectorType(
-            *{types.uint64: (ir.IntType(64), WORDS), types.float32: (ir.FloatType(), FLOATS)}[dtype]
-        )
+        words = dtype == types.uint64
+        self.vector = ir.VectorType(ir.IntType(64), WORDS) if words else ir.VectorType(ir.FloatType(), FLOATS)
         super().__init__(f"Lanes({dtype})")
 
 

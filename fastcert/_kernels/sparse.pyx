@@ -27,7 +27,7 @@ cdef inline double covariance(const gain_t* a, const gain_t* b, Py_ssize_t n) no
 
 def choose_parents(const gain_t[:, ::1] gain, const int64_t[::1] starts, double[::1] spread, uint8_t[::1] back):
     cdef Py_ssize_t i, k, j, first, n = gain.shape[1]
-    cdef double best, fit
+    cdef double best = 0, fit
     with nogil:
         for i in range(starts.shape[0] - 1):
             first = starts[i]

@@ -1,10 +1,10 @@
 import numpy as np
 
 def tally(votes: np.ndarray, counts: np.ndarray) -> None:
-    """Add each row's votes to its row of `counts`, which must be four wider than the largest vote."""
+    """Add each row's votes to its row of `counts`, which must be five wider than the largest vote."""
 
 def top_two(votes: np.ndarray, counts: np.ndarray, out: np.ndarray) -> None:
-    """Write each row's winner, its votes, the runner-up and its votes. Ties go to the smaller class.
+    """In four lines: each winner, its votes, the runner-up and its votes. Ties go to the smaller class.
 
-    `counts` is zeroed scratch space, four longer than the largest value of the votes' type.
+    `counts` is zeroed scratch space, five longer than the largest value of the votes' type.
     """

@@ -1,7 +1,7 @@
 """Vote counting, with small counters packed side by side so that the compiler vectorises it."""
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
+from libc.string cimport memcpy, memset
 
 ctypedef fused vote_t:
     uint8_t
@@ -9,42 +9,53 @@ ctypedef fused vote_t:
 
 cdef enum:
     LANES = 16
-    STRETCH = 255 * LANES  # the votes after which a byte-wide counter could overflow
-    FEW_CLASSES = 32       # past this, one pass for every four classes loses to a plain histogram
+    STRETCH = 127 * LANES  # so that the two words of counters can be added without a byte overflowing
+    FEW_CLASSES = 32       # past this, one pass for every five classes loses to a plain histogram
 
 
-cdef inline void count_four(const uint8_t* votes, Py_ssize_t n, uint8_t first, int32_t* counts) noexcept nogil:
-    """Add the votes for four consecutive classes. `n` is a multiple of LANES, at most STRETCH."""
-    cdef uint8_t lanes[4][LANES]
-    cdef uint8_t b = first + 1, c = first + 2, d = first + 3, vote
+cdef inline int32_t add_lanes(const uint8_t* lanes) noexcept nogil:
+    cdef uint64_t words[2]
+    cdef uint64_t packed, low_bytes = 0x00FF00FF00FF00FFULL
+    memcpy(words, lanes, LANES)
+    packed = words[0] + words[1]
+    packed = (packed & low_bytes) + (packed >> 8 & low_bytes)
+    return <int32_t> (packed * 0x0001000100010001ULL >> 48)
+
+
+cdef inline int32_t count_five(const uint8_t* votes, Py_ssize_t n, uint8_t first, int32_t* counts) noexcept nogil:
+    """Add the votes for five consecutive classes, and return their sum. `n` is a multiple of LANES."""
+    cdef uint8_t lanes[5][LANES]
+    cdef uint8_t vote
     cdef Py_ssize_t block, lane, k
-    cdef uint16_t total
+    cdef int32_t found, total = 0
     memset(lanes, 0, sizeof(lanes))
     for block in range(n // LANES):
         for lane in range(LANES):
-            vote = votes[block * LANES + lane]
-            lanes[0][lane] += vote == first
-            lanes[1][lane] += vote == b
-            lanes[2][lane] += vote == c
-            lanes[3][lane] += vote == d
-    for k in range(4):
-        total = 0
-        for lane in range(LANES):
-            total += lanes[k][lane]
-        counts[first + k] += total
+            vote = votes[block * LANES + lane] - first
+            lanes[0][lane] += vote == 0
+            lanes[1][lane] += vote == 1
+            lanes[2][lane] += vote == 2
+            lanes[3][lane] += vote == 3
+            lanes[4][lane] += vote == 4
+    for k in range(5):
+        found = add_lanes(lanes[k])
+        counts[first + k] += found
+        total += found
+    return total
 
 
 cdef inline Py_ssize_t count(const vote_t* votes, Py_ssize_t n, int32_t* counts) noexcept nogil:
-    """Add one sample's votes to `counts`, which has three entries to spare. Return its largest class."""
-    cdef Py_ssize_t g, done = 0, stretch, four
-    cdef vote_t largest = 0
-    for g in range(n):
-        largest = max(largest, votes[g])
+    """Add one sample's votes to `counts`, which has four entries to spare. Return its largest class."""
+    cdef Py_ssize_t g, done = 0, stretch, five, half = n // 2
+    cdef vote_t largest = votes[n - 1] if n else 0
+    for g in range(half):
+        largest = max(largest, <vote_t> max(votes[g], votes[half + g]))
     if vote_t is uint8_t:
-        while largest < FEW_CLASSES and n - done >= 4 * LANES:
+        while largest < FEW_CLASSES and n - done >= LANES:
             stretch = min(<Py_ssize_t> STRETCH, (n - done) // LANES * LANES)
-            for four in range(largest // 4 + 1):
-                count_four(votes + done, stretch, 4 * four, counts)
+            counts[0] += stretch  # class 0 has the votes that no other has
+            for five in range((largest + 4) // 5):
+                counts[0] -= count_five(votes + done, stretch, 1 + 5 * five, counts)
             done += stretch
     for g in range(done, n):
         counts[votes[g]] += 1
@@ -58,7 +69,7 @@ def tally(const vote_t[:, ::1] votes, int32_t[:, ::1] counts):
             count(&votes[i, 0], votes.shape[1], &counts[i, 0])
 
 
-def top_two(const vote_t[:, ::1] votes, int32_t[::1] counts, int32_t[:, ::1] out):
+def top_two(const vote_t[:, ::1] votes, int32_t[::1] counts, int32_t[:, :] out):
     cdef Py_ssize_t i, c, largest
     cdef int32_t first, second, most, next_most, n
     with nogil:
@@ -73,4 +84,4 @@ def top_two(const vote_t[:, ::1] votes, int32_t[::1] counts, int32_t[:, ::1] out
                 next_most = max(next_most, min(most, n))
                 first = <int32_t> c if n > most else first
                 most = max(most, n)
-            out[i, 0], out[i, 1], out[i, 2], out[i, 3] = first, most, second, next_most
+            out[0, i], out[1, i], out[2, i], out[3, i] = first, most, second, next_most

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import count
 
 import numpy as np
 
@@ -14,29 +13,26 @@ from fastcert.effort import Effort, chunks
 from fastcert.reach import Reach
 from fastcert.rows import Rows
 
-_TEMPERATURES = np.geomspace(0.2, 0.06, 6)
+_TEMPERATURES = np.geomspace(0.17, 0.045, 6)
 """In units of the noise in the count, which is the root of the samples that lie on their threshold."""
-_SWEEPS = 100, 4000
-"""The least and the most steps of a run, for each controlled member."""
+_SWEEPS = 1000
+"""The steps of a usual run for each controlled member. More work goes equally to longer runs and to more."""
 _NOISE = 1 << 16
 _CALL_SECONDS = 0.02
 
 
 def bound(
-    problem: Problem, known: Interval, effort: Effort, *, seconds: float = 0.5, seed: int = 0
+    problem: Problem, known: Interval, effort: Effort, *, seconds: float = 0.45, seed: int = 0
 ) -> Iterator[Interval]:
-    """Do the work that nominally takes `seconds`. A small problem does less, and a large one one short run."""
+    """Do the work that nominally takes `seconds`. A small problem does less; a huge one, one short run."""
     rows, reach, moves = problem.rows, problem.reach, known.moves
     random = np.random.default_rng(seed)
     sweep = len(moves) * (1 - len(moves) / reach.n_moves) * (20 if reach.overlaps else 1)
-    affordable = min(
-        seconds / _step_seconds(len(rows.need), reach), 2e4 * seconds * rows.n_samples * sweep / 200
-    )
-    steps = np.clip(affordable, min(_SWEEPS[0] * sweep, 20 * affordable), _SWEEPS[1] * sweep * (1 + seconds))
+    affordable = min(seconds / _step_seconds(len(rows.need), reach), 120 * seconds * reach.n_members * sweep)
+    n_runs = max(1, round(math.sqrt(affordable / (_SWEEPS * sweep + 1))))
+    steps = max(affordable / n_runs, min(_SWEEPS / 10 * sweep, 20 * affordable))
     best = -1
-    for run in count():
-        if effort.spent or not steps or (run and (run + 0.5) * steps > affordable):
-            return
+    for _ in range(n_runs):
         for temperature in _TEMPERATURES:
             moves, peak = _anneal(
                 rows, reach, moves, temperature, int(steps) // len(_TEMPERATURES), random, effort
@@ -73,7 +69,7 @@ def _anneal(
     members = reach.members(moves)
     surplus, width = rows.surplus(members), int(reach.move_starts[1])
     distance = np.abs(rows.sample_surplus(surplus) + 0.5)
-    window = 2 * math.sqrt(len(members) * (1 - len(members) / reach.n_members)) + 4 * width
+    window = 3.5 * math.sqrt(len(members) * (1 - len(members) / reach.n_members)) + 4 * width
     # A clause is kept or dropped whole.
     in_reach = np.logical_and.reduceat(surplus >= -window, rows.conditions.clause_starts[:-1])
     near = np.flatnonzero((distance <= window)[rows.sample] & in_reach[rows.conditions.clause])

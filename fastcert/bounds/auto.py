@@ -4,7 +4,10 @@ import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import count
 from queue import SimpleQueue
+
+import numpy as np
 
 from fastcert.bounds import attack, exact, moment
 from fastcert.bounds.problem import Interval, Method, Problem
@@ -15,8 +18,12 @@ _GLANCE = 0.02
 _ENUMERATE_SECONDS = 2.5
 _ENUMERATE_SETS = 200_000
 """Up to this many sets, which covers twenty members, are enumerated however many samples there are."""
-_FEW_SAMPLES = 40
-_FEW_NODES = 200
+_WEAK = 0.55
+"""A moment bound that closes less of the gap has met few or tight rows, where linear bounds can beat it."""
+_SCIP_NODES = {10_000: 200, 40_000: 1}
+"""By the most entries in the rows, the nodes that SCIP searches in about a second."""
+_SCIP_ENTRIES = 200_000
+"""With more entries, SCIP gains less in minutes than the moment bound in seconds."""
 
 
 def plan(method: str, *, again: bool) -> Method:
@@ -50,24 +57,54 @@ def _first(problem: Problem, known: Interval, effort: Effort) -> Iterator[Interv
         steps.append(exact.bound)
     else:
         steps.append(_side_by_side(partial(moment.bound, keep_going=False), partial(attack.bound, seed=1)))
-        if rows.n_samples <= _FEW_SAMPLES:
-            steps.append(partial(_milp, nodes=_FEW_NODES))
+        steps.append(_second_opinion)
     return _in_turn(*steps)(problem, known, effort)
+
+
+def _second_opinion(problem: Problem, known: Interval, effort: Effort) -> Iterator[Interval]:
+    entries = _entries(problem)
+    nodes = max((nodes for most, nodes in _SCIP_NODES.items() if entries <= most), default=0)
+    if nodes and _is_weak(problem, known):
+        yield from _milp(problem, known, effort, nodes)
 
 
 def _further(problem: Problem, known: Interval, effort: Effort) -> Iterator[Interval]:
     """All the time that is left."""
-    rows, left = problem.rows, effort.seconds_left
     steps: list[Method] = []
-    if exact.seconds(rows, problem.reach, problem.edits) <= 2 * left * effort.jobs:
+    if exact.seconds(problem.rows, problem.reach, problem.edits) <= 2 * effort.seconds_left * effort.jobs:
         steps.append(partial(exact.bound, give_up=True))
-    if rows.n_samples <= 3 * _FEW_SAMPLES:
-        steps.append(_for_share(0.5, _milp))
-    steps.append(
-        _side_by_side(_for_share(0.15, partial(attack.bound, seconds=0.15 * left, seed=2)), moment.bound)
-    )
-    steps.append(_side_by_side(_for_share(0.5, partial(attack.bound, seconds=left / 2, seed=3)), _milp))
+    scip_helps = _entries(problem) <= _SCIP_ENTRIES and (_is_weak(problem, known) or known.method == "milp")
+    if effort.jobs == 1:
+        steps += [_for_share(0.15, _long_attack), _for_share(0.5 if scip_helps else 1, moment.bound)]
+    elif scip_helps:
+        steps.append(
+            _side_by_side(_on(effort.jobs - 1, moment.bound), _in_turn(_for_share(0.1, _long_attack), _milp))
+        )
+    else:
+        # Only branching uses more than one thread; the attack has any other.
+        share = 0.1 if problem.reach.n_members <= moment.FEW_VARIABLES else 1
+        steps.append(_side_by_side(moment.bound, _for_share(share, _long_attack)))
+    # The moment bound ends early only if it is out of memory, too large to try, or exact on a relaxation.
+    steps.append(_milp if _entries(problem) <= 10 * _SCIP_ENTRIES else _long_attack)
     return _in_turn(*steps)(problem, known, effort)
+
+
+def _is_weak(problem: Problem, known: Interval) -> bool:
+    return known.lower - problem.n_safe < _WEAK * (known.upper - problem.n_safe)
+
+
+def _entries(problem: Problem) -> int:
+    """About as many as the binary program has."""
+    return int(np.count_nonzero(problem.rows.gain < 2)) + len(problem.reach.move_members)
+
+
+def _long_attack(problem: Problem, known: Interval, effort: Effort) -> Iterator[Interval]:
+    for seed in count(2):
+        if effort.spent:
+            return
+        yield from attack.bound(
+            problem, known, effort, seconds=min(2.0 * seed, 0.6 * effort.seconds_left), seed=seed
+        )
 
 
 def _milp(problem: Problem, known: Interval, effort: Effort, nodes: int = -1) -> Iterator[Interval]:
@@ -78,6 +115,10 @@ def _milp(problem: Problem, known: Interval, effort: Effort, nodes: int = -1) ->
 
 def _for_share(fraction: float, method: Method) -> Method:
     return lambda problem, known, effort: method(problem, known, effort.share(fraction))
+
+
+def _on(jobs: int, method: Method) -> Method:
+    return lambda problem, known, effort: method(problem, known, effort.on(jobs))
 
 
 def _in_turn(*methods: Method) -> Method:

@@ -13,7 +13,7 @@ from fastcert.bounds.board import as_board
 from fastcert.bounds.problem import Interval, Problem
 from fastcert.effort import Effort, chunks
 from fastcert.reach import Reach
-from fastcert.rows import Rows
+from fastcert.rows import Rows, spans
 
 _BITS = 64 * WORDS
 _MOST_LISTED = 1 << 26
@@ -148,11 +148,11 @@ def _plan(rows: Rows, reach: Reach, edits: int) -> tuple[float, int]:
 
 
 def _lay_out(rows: Rows, board: Board, gain: np.ndarray, tail_length: int) -> kernels.Layout:
-    """A sample stands as often as it weighs. Those of like shape go together, which keeps branches predictable."""
+    """A sample stands as often as it weighs. Like shapes go together, which keeps branches predictable."""
     sizes = np.diff(rows.starts)
     order = np.argsort(-sizes, kind="stable")
     samples = np.repeat(order, rows.weight[order])
-    row = rows.rows_of(samples)
+    row = spans(rows.starts, samples)
     ends = board.opens[row + 1].astype(np.uint8)
     ends[np.cumsum(sizes[samples]) - 1] = 2
     n_levels = int(gain.max()) * tail_length

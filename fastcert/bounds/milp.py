@@ -33,11 +33,16 @@ def maximise(
     model.hideOutput()
     # Symmetry handling has reported wrong optima, and the solver would swallow Ctrl-C.
     model.setParams({"misc/usesymmetry": 0, "misc/catchctrlc": False, "limits/totalnodes": nodes})
+    model.setHeuristics(scip.SCIP_PARAMSETTING.OFF)  # the attack that it starts from is better than theirs
+    if nodes >= 0:  # a short solve, in which no step may run long
+        model.setPresolve(scip.SCIP_PARAMSETTING.FAST)
+        model.setParams(
+            {"separating/maxroundsroot": 20, "branching/pscost/priority": 10**6, "presolving/maxrestarts": 0}
+        )
     picks = _formulate(model, rows, reach, edits, start, effort)
     if effort.spent or not _solve(model, effort):
         return None, start
-    if model.getNSols():
-        solution = model.getBestSol()
+    if (solution := model.getBestSol()) is not None:
         found = np.flatnonzero([solution[pick] > 0.5 for pick in picks])
         if np.array_equal(np.bincount(reach.move_groups[found]), reach.quotas(edits)):
             start = found
@@ -67,6 +72,7 @@ def _formulate(
     members, picks = reach.members(np.flatnonzero(chosen)), variables(chosen)
     for group, quota in enumerate(reach.quotas(edits)):
         model.addCons(scip.quicksum(picks[j] for j in np.flatnonzero(reach.move_groups == group)) == quota)
+    n_controlled: scip.Variable | int
     if reach.overlaps:
         controlled = variables(np.isin(np.arange(reach.n_members), members))
         holder = np.repeat(np.arange(reach.n_moves), np.diff(reach.move_starts))

@@ -69,4 +69,4 @@ class Problem:
 
 
 Method = Callable[[Problem, Interval, Effort], Iterator[Interval]]
-"""Given what is known, yield sound intervals as they are found. Return when done or when the effort is spent."""
+"""Given what is known, yield sound intervals as they are found. Return when done or out of effort."""

@@ -67,7 +67,7 @@ class Attacker:
         if self.membership is None:
             within = np.bincount(self.groups[list(members)], minlength=1).max() <= edits
         else:
-            reached = self.membership[list(rows or ())].any(axis=0)
+            reached = self.membership[list(rows or ())].sum(axis=0)
             within = len(rows or ()) <= edits and reached[list(members)].all()
         if not within:
             raise ValueError("the attack is over budget")

@@ -80,7 +80,7 @@ def _can_flip_otherwise(
                 gain[first[part][open_rows] + place],
                 first[part][open_rows] + place,
             )
-            # Bound how much more the row can gain than the target: in all, member by member, and by its slack.
+            # Bound what the row can gain past the target: in all, member by member, and by its slack.
             excess, top = np.maximum(a, b) - b, a.max(axis=1, initial=0).astype(int)
             most = np.minimum(
                 excess.sum(axis=1, dtype=np.int32), controlled * excess.max(axis=1, initial=0).astype(int)
@@ -147,25 +147,34 @@ def _check_leaf(program: _Program, fixed: np.ndarray, leaf: dict[str, np.ndarray
     fill = left[groups] / np.bincount(groups)[groups]
     lines = np.empty((len(owner), len(fill) + 1))
     np.divide(gain[used], offset[:, None], out=lines[:, 1:])
-    lines[:, 0] = 1 - need[used] / offset + lines[:, 1:] @ fill
+    lines[:, 0] = 1 - need[used] / offset
+    tilted, cushion = np.zeros(len(samples), bool), np.zeros((len(samples), 0))
+    if "level" in leaf:
+        tilted, base, cushion = _tilts(leaf, len(fill))
+        lines += base[owner]
+    lengths = (
+        np.abs(lines[:, 0]) + 2 + np.abs(lines[:, 1:]) @ fill + np.sqrt(np.einsum("kg,kg->k", lines, lines))
+    )
+    lines[:, 0] += lines[:, 1:] @ fill
     root_offset = np.minimum(offset[first], 2.0**20)
-    dip = ((root_offset - np.round(root_offset)) / root_offset) ** 2
+    dip = ((root_offset - np.round(root_offset)) / root_offset) ** 2 * ~tilted
     weight = program.weight[samples] * share / (1 - dip)
     room -= program.weight[samples] @ (1 - share) - weight @ dip
     scale = np.sqrt(weight[owner] / (1 - tie**2))
-    lengths = 2 + np.abs(need[used]) / offset + np.sqrt(np.einsum("kg,kg->k", lines, lines))
     lines[~is_first] -= tie[~is_first, None] * lines[parent[~is_first]]
     lines *= scale[:, None]
-    form = np.zeros((len(fill) + 1,) * 2)
-    for part in np.array_split(lines, 1 + len(lines) // 1024):
-        form += part.T @ part
+    form = lines.T @ lines
 
-    # Add x'(pairs + pairs')x, which is not negative, and diagonal * (x - x^2), which is zero.
+    # Add the cushions, x'(pairs + pairs')x, which is not negative, and diagonal * (x - x^2), which is zero.
+    linear = weight @ cushion if tilted.any() else np.zeros(len(fill) + 1)
+    room -= linear[0]
     pairs += pairs.T - np.diag(diagonal)
-    edge = pairs @ fill + diagonal / 2
-    form += np.block([[fill @ (edge + diagonal / 2), edge], [edge[:, None], pairs]])
+    half = (linear[1:] + diagonal) / 2
+    edge = pairs @ fill + half
+    form += np.block([[fill @ (edge + half), edge], [edge[:, None], pairs]])
     magnitude = np.square(scale * (lengths + lengths[parent])).sum() + 2 * np.abs(pairs).sum() + abs(room)
-    room -= 8 * (1024 + len(lines) // 1024 + 4 * len(fill)) * 2.0**-53 * magnitude * (1 + fill @ (1 - fill))
+    magnitude += (weight @ np.abs(cushion)).sum()
+    room -= 8 * (len(lines) + 4 * len(fill) + 64) * 2.0**-53 * magnitude * (1 + fill @ (1 - fill))
 
     slack = -form
     slack[0, 0] += room
@@ -179,6 +188,22 @@ def _check_leaf(program: _Program, fixed: np.ndarray, leaf: dict[str, np.ndarray
         _require(np.isfinite(np.linalg.cholesky(slack)).all(), "a multiplier is not finite")
     except np.linalg.LinAlgError:
         raise ValueError("the multipliers do not prove it") from None
+
+
+def _tilts(leaf: dict[str, np.ndarray], n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which samples are tilted and, as affine functions of x, their base less 1 and their cushion."""
+    level = leaf["level"].astype(float)
+    tilted, sample = level > 0, np.repeat(np.arange(len(level)), np.diff(leaf["starts"]))
+    _require(tilted[sample].all(), "a sample without a level is tilted")
+    boost, cushion = np.zeros((2, len(level), n + 1))
+    for function, signed in ((boost, leaf["boost"]), (cushion, leaf["cushion"])):
+        # A positive multiplier goes with x and a negative one with x - 1, so no term is below zero.
+        function[:, 1:][sample, leaf["columns"]] = signed
+        function[:, 0] = -np.minimum(function, 0).sum(axis=1)
+    level[~tilted] = 1
+    boost -= cushion
+    boost[:, 0] += (1 - level) ** 2
+    return tilted, boost / (2 * level[:, None]), cushion
 
 
 def _require(holds: Any, otherwise: str) -> None:

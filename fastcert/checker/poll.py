@@ -79,7 +79,7 @@ class Poll:
             yield slice(start, start + step), *self.rows(names[start : start + step])
 
     def rows(self, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each member's gain and the need. Controlling a member takes its ballot and gives it to the rival."""
+        """Each member's gain and the need. A controlled member's ballot goes over to the rival."""
         sample, leader, rival, ally = names.T
         votes, counts, joint, final = self.votes[sample], self.counts, ally >= 0, ally == FINAL
         for_leader = (votes == leader.astype(votes.dtype)[:, None]).view(np.uint8)
@@ -93,7 +93,7 @@ class Poll:
         return gain, need + (need & ~np.bitwise_or.reduce(gain, axis=1) & 1)  # even gains make an even sum
 
     def _clauses(self, controlled: int) -> tuple[np.ndarray, np.ndarray]:
-        """Clauses one of which every flip meets, leaving out some that `controlled` members plainly cannot."""
+        """Clauses one of which every flip meets, less some that `controlled` members plainly cannot."""
         winner, lack = self.winner, _lack(self.counts, self.winner)
         rivals = self.eligible[:, None] & (np.arange(self.n_classes) != winner[:, None])
         if not self.runoff:

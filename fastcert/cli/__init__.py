@@ -1,5 +1,7 @@
 """The `fastcert` command. Each subcommand imports its libraries when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -63,3 +65,6 @@ def main() -> None:
 
     Try `fastcert demo`, then `fastcert bound VOTES`.
     """
+    # Imports make many objects and no garbage. Not combing through them saves a quarter of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

@@ -28,7 +28,7 @@ def radii(jobs: int | None, form: str, output: Path | None, **source: Any) -> No
         api.radii(ballots, n_jobs=jobs, **given.setting),
         api.predict(ballots, aggregation=given.setting["aggregation"]),
         ballots.labels,
-        api.lower_bound(ballots, 0, method="samplewise", n_jobs=jobs, **given.setting).setting,
+        api.describe(ballots, **given.setting),
     )
     outputs.write(view, output)
     outputs.show(view, form, given.notes)

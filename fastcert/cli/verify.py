@@ -26,7 +26,7 @@ def verify(result: Path, rerun: bool, classes: str | None, **source: Any) -> Non
     The checker uses NumPy alone, and no code that made the claims. A claim that rests on a search is listed
     as not checked, unless --rerun repeats it. The exit status is 1 if any claim fails.
     """
-    from fastcert import checker
+    from fastcert.checker import verify as check
     from fastcert.report import saved, wording
     from fastcert.report.table import Table
 
@@ -52,7 +52,7 @@ def verify(result: Path, rerun: bool, classes: str | None, **source: Any) -> Non
         options = {"method": certificate.method, "block_size": proof.get("block_size", BLOCK_SIZE)}
         return lower_bound(given.ballots, certificate.r, **options, **given.setting).lower
 
-    findings = checker.verify(curve, given.ballots, **overlap, rerun=search_again if rerun else None)
+    findings = check(curve, given.ballots, **overlap, rerun=search_again if rerun else None)
     tally = Counter(finding.status for finding in findings)
     summary = f"{tally['checked']} checked, {tally['not checked']} not checked, {tally['failed']} failed."
     if tally["not checked"] and not rerun:

@@ -13,7 +13,7 @@ from fastcert.effort import chunks
 
 NO_ALLY = -1
 FINAL = -2
-_CHUNK_CELLS = 1 << 26
+_CHUNK_CELLS = 1 << 25
 
 
 @dataclass(frozen=True)

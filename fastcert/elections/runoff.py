@@ -88,7 +88,7 @@ class Runoff(Election):
 
         table = np.vstack(rows)
         table = table[np.lexsort(table[:, 2::-1].T)]
-        opens = np.diff(table[:, :3], axis=0, prepend=-1).any(axis=1)
+        opens = np.count_nonzero(np.diff(table[:, :3], axis=0, prepend=-1), axis=1) > 0
         names = np.column_stack([samples[table[:, 0]], table[:, 3:6]])
         return Conditions(names.astype(np.int32), table[:, 6].astype(np.int32), opens)
 

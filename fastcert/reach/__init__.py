@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastcert.arguments import check_choice
 from fastcert.options import DESIGNS, THREATS
 from fastcert.reach.base import Reach
 from fastcert.reach.quotas import Quotas
@@ -13,8 +14,8 @@ __all__ = ["Reach", "as_reach", "as_threat"]
 
 def as_reach(n_members: int, groups: Any, membership: Any, design: str | None) -> Reach:
     """Validate a design against the number of members that voted."""
-    if design is not None and design not in DESIGNS:
-        raise ValueError(f"design must be one of {', '.join(DESIGNS)}, not {design!r}")
+    if design is not None:
+        check_choice("design", design, DESIGNS)
     if groups is not None and membership is not None:
         raise ValueError("give groups or membership, not both")
     if membership is not None:
@@ -33,8 +34,8 @@ def as_reach(n_members: int, groups: Any, membership: Any, design: str | None) -
 
 def as_threat(threat: str | None, design: str) -> tuple[str, int]:
     """The threat that is certified, and the edits that one unit of its budget amounts to."""
-    if threat is not None and threat not in THREATS:
-        raise ValueError(f"threat must be one of {', '.join(THREATS)}, not {threat!r}")
+    if threat is not None:
+        check_choice("threat", threat, THREATS)
     if design != "bootstrap":
         # Under a content hash, a modified row leaves one subset and enters another.
         return ("modify", 2) if threat == "modify" else ("insert-delete", 1)
@@ -71,7 +72,8 @@ def _as_cover(n_members: int, membership: Any, design: str | None) -> Reach:
     if membership.ndim != 2 or membership.shape[1] != n_members:
         hint = "; is it transposed?" if membership.ndim == 2 and membership.shape[0] == n_members else ""
         raise ValueError(
-            f"membership has shape {membership.shape}, but needs a column for each of {n_members} members{hint}"
+            f"membership has shape {membership.shape}, "
+            f"but needs a column for each of {n_members} members{hint}"
         )
     if membership.dtype.kind not in "biuf":
         raise ValueError(f"membership must be boolean, not {membership.dtype}")

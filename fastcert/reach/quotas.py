@@ -10,7 +10,7 @@ class Quotas(Reach):
     """At most `edits` members of each group. A move is a single member."""
 
     def __init__(self, groups: np.ndarray) -> None:
-        self.groups = np.unique(groups, return_inverse=True)[1]
+        self.groups = np.unique(groups, return_inverse=True)[1] if groups.any() else groups.astype(np.intp)
         self.n_members = len(groups)
         self.move_members = np.argsort(self.groups, kind="stable").astype(np.int32)
         self.move_starts = np.arange(self.n_members + 1)

@@ -4,12 +4,13 @@ With l_k = 1 + U_k / offset_k, a sample flips only if one of its l_k is at least
 
     q = (l_first^2 + sum over its other rows of (l_k - tie_k l_parent)^2 / (1 - tie_k^2) - dip) / (1 - dip)
 
-is at least 1. `dip` is the least value of l_first^2 at a whole U, so q is never negative. For binary x,
+is at least 1. `dip` is the least value of l_first^2 at a whole U, so q is never negative. A tilted
+sample has no dip; its lines start from another base and its q has a linear term (see `_kernels.tilts`). Then
 
     flips <= sum of weight (1 - share + share q) + x' pairs x + sum of diagonal_g (x_g - x_g^2),
 
-a quadratic in x. On the quotas it is at most `ceiling` if a matrix is positive semi-definite, which a Cholesky
-factorisation proves. docs/methods.md has the argument and the allowance for rounding.
+a quadratic in x. On the quotas it is at most `ceiling` if a matrix is positive semi-definite, which a
+Cholesky factorisation proves. docs/methods.md has the argument and the allowance for rounding.
 """
 
 from __future__ import annotations
@@ -19,8 +20,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastcert._kernels.tilts import Tilts
 from fastcert.bounds.moment.program import Program
-from fastcert.effort import chunks
+from fastcert.rows import spans
 
 _CHUNK = 1024
 _ROUNDOFF = 2.0**-53
@@ -36,10 +38,12 @@ class Multipliers:
     pairs: np.ndarray
     """Upper triangular; the form uses it together with its transpose."""
     diagonal: np.ndarray
+    tilts: Tilts | None
+    """A level of 0 marks a sample that is not tilted."""
 
 
 def prove(program: Program, multipliers: Multipliers) -> tuple[float, np.ndarray]:
-    """A proven bound on the weight that flips, and the diagonal, shifted to its best level, that proves it."""
+    """A proven bound on the weight that flips, and the shifted diagonal that proves it."""
     form, constant, magnitude = _quadratic_form(program, multipliers)
     n, fill = len(program.groups), program.fill
     # |u|^2 is the same for every attack, with u = x - fill.
@@ -47,9 +51,11 @@ def prove(program: Program, multipliers: Multipliers) -> tuple[float, np.ndarray
 
     diagonal = multipliers.diagonal
     matrix = _on_quotas(program, _less_diagonal(form, diagonal, fill))
+    if not np.isfinite(matrix).all():
+        return math.inf, diagonal
     shift, ceiling = _best_shift(matrix, radius_squared)
     magnitude += 4 * (np.abs(diagonal).sum() + n * abs(shift)) + abs(ceiling)
-    terms = _CHUNK + len(program.need) // _CHUNK + 4 * n + 64
+    terms = len(program.need) + 4 * n + 64
     allowance = 16 * terms * _ROUNDOFF * (magnitude * (1 + radius_squared) + program.weight.sum())
 
     # The test is of ceiling + shift |u|^2 - form >= 0 for every u.
@@ -70,43 +76,64 @@ def prove(program: Program, multipliers: Multipliers) -> tuple[float, np.ndarray
 def _quadratic_form(program: Program, multipliers: Multipliers) -> tuple[np.ndarray, float, float]:
     """The majorants and the pairs as a form in (1, u) and a constant, and a bound on what was added up."""
     offset, tie, share = (a.astype(float) for a in (multipliers.offset, multipliers.tie, multipliers.share))
-    fill, slope = program.fill, 1 / offset
+    fill, slope, bases = program.fill, 1 / offset, _Bases(multipliers.tilts, len(share))
     first = np.minimum(
         offset[program.starts[:-1]], 2.0**20
-    )  # a whole number, so no dip, where there is no slope
-    dip = ((first - np.rint(first)) / first) ** 2
+    )  # whole, so without a dip, where there is no slope
+    dip = np.where(bases.tilted, 0, ((first - np.rint(first)) / first) ** 2)
     weight = program.weight * share / (1 - dip)
     scale = np.sqrt(weight[program.sample] / (1 - tie * tie))
 
-    def lines(rows: np.ndarray, factor: np.ndarray) -> np.ndarray:
-        """factor * l, for each of the rows."""
-        line = np.empty((len(rows), len(fill) + 1))
-        np.multiply(program.gain[rows], (factor * slope[rows])[:, None], out=line[:, 1:])
-        line[:, 0] = factor * (1 - slope[rows] * program.need[rows]) + line[:, 1:] @ fill
-        return line
-
-    form, used = np.zeros((len(fill) + 1,) * 2), np.flatnonzero(scale)
-    for part in chunks(len(used), _CHUNK):
-        rows = used[part]
-        terms, children = lines(rows, scale[rows]), np.flatnonzero(program.back[rows])
-        linked = rows[children]
-        terms[children] -= lines(linked - program.back[linked], scale[linked] * tie[linked])
-        form += terms.T @ terms
+    form = np.zeros((len(fill) + 1,) * 2)
+    # Whole samples at a time, so that every row's parent is at hand.
+    used = np.flatnonzero(weight[program.sample])
+    for rows in np.split(used, np.searchsorted(program.sample[used], program.sample[used[_CHUNK::_CHUNK]])):
+        lines = np.empty((len(rows), len(fill) + 1))
+        np.multiply(program.gain[rows], slope[rows, None], out=lines[:, 1:])
+        bases.add_slopes(lines[:, 1:], program.sample[rows])
+        lines[:, 0] = (
+            bases.constant[program.sample[rows]] - slope[rows] * program.need[rows] + lines[:, 1:] @ fill
+        )
+        children = np.flatnonzero(program.back[rows])
+        lines[children] -= tie[rows[children], None] * lines[children - program.back[rows[children]]]
+        lines *= scale[rows, None]
+        form += lines.T @ lines
 
     pairs = multipliers.pairs.astype(float)
     pairs += pairs.T.copy()
+    cushions = np.bincount(bases.columns, weight[bases.sample] * bases.cushion, len(fill))
+    edge = pairs @ fill + cushions / 2
     form[1:, 1:] += pairs
-    edge = pairs @ fill
     form[0, 1:] += edge
     form[1:, 0] += edge
-    form[0, 0] += edge @ fill
+    form[0, 0] += (edge + cushions / 2) @ fill - weight[bases.sample] @ np.minimum(bases.cushion, 0)
 
     largest = program.gain.max(axis=1) * (program.quotas.sum() + math.sqrt(len(fill)))
-    length = 1 + slope * (np.abs(program.need) + largest)
-    magnitude = (
-        np.square(scale * (length + length[np.arange(len(length)) - program.back])).sum() + 4 * pairs.sum()
-    )
+    length = bases.length[program.sample] + slope * (np.abs(program.need) + largest)
+    magnitude = np.square(scale * (length + length[np.arange(len(length)) - program.back])).sum()
+    magnitude += 4 * (pairs.sum() + weight[bases.sample] @ np.abs(bases.cushion))
     return form, float(program.weight @ (1 - share) - weight @ dip), float(magnitude)
+
+
+class _Bases:
+    """Each sample's base, as a constant and sparse slopes in x."""
+
+    def __init__(self, tilts: Tilts | None, n_samples: int) -> None:
+        empty = np.zeros(0, int)
+        tilts = tilts or Tilts(np.zeros(n_samples + 1, int), empty, empty, empty, np.zeros(n_samples))
+        self.starts, self.columns, self.tilted = tilts.starts, tilts.columns, tilts.level > 0
+        self.sample = np.repeat(np.arange(n_samples), np.diff(tilts.starts))
+        boost, self.cushion = tilts.boost.astype(float), tilts.cushion.astype(float)
+        level = np.where(self.tilted, tilts.level.astype(float), 1)
+        offsets = np.bincount(self.sample, np.minimum(self.cushion, 0) - np.minimum(boost, 0), n_samples)
+        sizes = np.bincount(self.sample, np.abs(self.cushion) + np.abs(boost), n_samples)
+        self.constant, self.length = ((1 + level**2 + part) / (2 * level) for part in (offsets, 3 * sizes))
+        self.slopes = (boost - self.cushion) / (2 * level[self.sample])
+
+    def add_slopes(self, lines: np.ndarray, samples: np.ndarray) -> None:
+        entries = spans(self.starts, samples)
+        line = np.repeat(np.arange(len(samples)), np.diff(self.starts)[samples])
+        lines[line, self.columns[entries]] += self.slopes[entries]
 
 
 def _less_diagonal(form: np.ndarray, diagonal: np.ndarray, fill: np.ndarray) -> np.ndarray:

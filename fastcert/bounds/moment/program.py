@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from fastcert._kernels import sparse
-from fastcert._kernels.moments import Sparse
+from fastcert._kernels.majorants import Sparse
 from fastcert.reach.quotas import gain_range
 
 FREE = -1

@@ -15,10 +15,8 @@ from fastcert.bounds.moment.ascent import Ascent, Point
 from fastcert.bounds.moment.dual import prove
 from fastcert.bounds.moment.program import FREE, Program
 from fastcert.effort import Effort
-import os
 
-P = lambda k, d: float(os.environ.get(k, d))
-
+_ITERATIONS = 20
 _MOST_BYTES = 1 << 28
 """Branching stops when the proofs and the warm starts of the tree take this much."""
 
@@ -69,12 +67,13 @@ class Solver:
             "pairs": multipliers.pairs[~np.tri(len(diagonal), dtype=bool)],
             "diagonal": diagonal,
         }
+        if tilts := multipliers.tilts:
+            node.evidence |= tilts._asdict() | {
+                "starts": np.append(0, tilts.starts[1:][kept]),
+                "level": tilts.level[kept],
+            }
         means = ascent.x[:, 0]
-        node.variable = int(
-            np.flatnonzero(node.fixed == FREE)[
-                np.argmax(diagonal * (means ** P("A", 1) * (1 - means) ** P("B", 1)))
-            ]
-        )
+        node.variable = int(np.flatnonzero(node.fixed == FREE)[np.argmax(diagonal * means * (1 - means))])
         return True
 
 
@@ -83,7 +82,7 @@ def branch(root: Node, effort: Effort) -> Iterator[float]:
     order, size = count(), 0
     leaves = [(-root.bound, next(order), root)]
     while not effort.spent and size < _MOST_BYTES and leaves[0][2].point is not None:
-        weakest = []
+        weakest: list[tuple[float, int, Node]] = []
         while leaves and leaves[0][2].point is not None and len(weakest) < 4 * effort.jobs:
             weakest.append(heapq.heappop(leaves))
         for (ceiling, _, _), children in zip(
@@ -134,9 +133,7 @@ def _child(parent: Node, value: int, effort: Effort) -> Node:
                 start.free[still], start.quota_prices[open_groups], start.pair_prices[np.ix_(still, still)]
             ),
         )
-        ascent.climb(int(P("I1", 10)), effort)
-        ascent.reprice()
-        ascent.climb(int(P("I2", 25)), effort)
+        ascent.climb(_ITERATIONS, effort)
         solver.certify(ascent)
         ascent.reprice()
     return node

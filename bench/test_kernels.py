@@ -1,0 +1,119 @@
+"""Each native kernel, through the thinnest Python that calls it."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from fastcert._kernels import majorants, vectors
+from fastcert.bounds import Problem, attack, exact
+from fastcert.bounds.moment.ascent import Ascent, first_point
+from fastcert.bounds.moment.dual import prove
+from fastcert.bounds.moment.relax import relaxations
+from fastcert.counting import tally, top_two
+from fastcert.effort import Effort
+from fastcert.elections import Plurality
+from fastcert.reach import as_reach
+from fastcert.reach.cover import Cover
+from fastcert.rows import find_dispute
+from tests.ensembles import finite_membership, lifelike_votes
+
+
+@pytest.fixture(scope="module")
+def votes():
+    return lifelike_votes(0, 10_000, 1000, 10)[0]
+
+
+def pose(votes, edits, membership=None):
+    election, reach = Plurality(votes), as_reach(votes.shape[1], None, membership, None)
+    contested = np.flatnonzero(election.fewest_members <= reach.most_controlled(edits))
+    problem = Problem(election, reach, edits, len(votes) - len(contested), contested)
+    return problem, problem.attacked(reach.blind_attack(edits))
+
+
+@pytest.fixture(scope="module")
+def problem(votes):
+    return pose(votes, 200)[0]
+
+
+@pytest.fixture(scope="module")
+def ascent(problem):
+    program = relaxations(problem)[0].program
+    ascent = Ascent(program, first_point(program, 32))
+    for _ in range(10):
+        ascent.climb(3, Effort())
+        ascent.tilt(10)
+    return ascent
+
+
+@pytest.mark.benchmark(group="tally, 10^7 votes")
+@pytest.mark.parametrize(
+    "count",
+    [
+        pytest.param(np.max, id="one pass over the array"),
+        pytest.param(top_two, id="top_two"),
+        pytest.param(lambda votes: top_two(votes, 2), id="top_two, two threads"),
+        pytest.param(lambda votes: tally(votes, 10), id="tally"),
+    ],
+)
+def test_tally(benchmark, votes, count):
+    assert np.max(benchmark(count, votes)) >= 9
+
+
+@pytest.mark.benchmark(group="rows")
+def test_build_and_prune(benchmark, problem):
+    assert benchmark(find_dispute, problem.election, problem.reach, problem.contested, 200).rows.n_samples
+
+
+@pytest.mark.benchmark(group="rows")
+def test_sparse_form(benchmark, ascent):
+    assert len(benchmark(ascent.program.sparse).values)
+
+
+@pytest.mark.benchmark(group="rows")
+def test_maximal_rows(benchmark):
+    membership = sparse.csr_array(np.random.default_rng(0).random((60_000, 50)) < 0.02)
+    assert benchmark(Cover, membership, "bootstrap").n_moves < 60_000
+
+
+@pytest.mark.benchmark(group="search")
+@pytest.mark.parametrize("design", ["partition", "finite"])
+def test_attack(benchmark, votes, design):
+    cover = finite_membership(np.random.default_rng(0), 1000, 16) if design == "finite" else None
+    problem, blind = pose(votes, 200 if cover is None else 12, cover)
+    assert (
+        benchmark(lambda: list(attack.bound(problem, blind, Effort(), seconds=0.1)))[-1].upper < blind.upper
+    )
+
+
+@pytest.mark.benchmark(group="search")
+def test_enumeration_of_16_million_sets(benchmark, votes):
+    problem, blind = pose(votes[:, :50].copy(), 6)
+    assert benchmark(lambda: next(exact.bound(problem, blind, Effort()))).closed
+
+
+@pytest.mark.benchmark(group="moment bound")
+def test_majorants(benchmark, ascent):
+    assert (
+        benchmark(
+            majorants.expected_flips, ascent.rows, ascent.x, ascent.gradient, ascent.fit, ascent.scratch
+        )
+        > 0
+    )
+
+
+@pytest.mark.benchmark(group="moment bound")
+def test_pairs(benchmark, ascent):
+    products, prices = ascent.x @ ascent.x.T, np.zeros_like(ascent.pair_prices)
+    assert benchmark(lambda: vectors.pair_penalty(products.copy(), prices, 1.0)) >= 0
+
+
+@pytest.mark.benchmark(group="moment bound")
+def test_tilt_step(benchmark, ascent):
+    benchmark(ascent.tilt, 0)
+    assert ascent.tilting.tilts.starts[-1] > 0
+
+
+@pytest.mark.benchmark(group="moment bound")
+def test_proof(benchmark, ascent):
+    ascent.climb(30, Effort())
+    assert benchmark(prove, ascent.program, ascent.multipliers())[0] < ascent.program.weight.sum()
