@@ -46,7 +46,7 @@ def test_one_command_writes_the_page_and_a_second_run_computes_nothing(tmp_path,
 
     text = run()
     figures = re.findall(r"!\[.*\]\((.*)\)", text)
-    assert len(figures) == 5
+    assert len(figures) == 6
     assert all((tmp_path / figure).stat().st_size for figure in figures)
     assert text.count("| --- |") == text.count("no GPU.*") > 10
 
@@ -65,3 +65,11 @@ def test_certificates_round_down_and_attacks_up():
         "33.34",
         "25.00",
     ]
+
+
+def test_a_few_test_samples_are_spread_over_a_sorted_test_set():
+    labels = np.arange(10).repeat(1000)
+    assert np.bincount(labels[ensembles.spread(10_000, 30)]).tolist() == [4] + [3] * 8 + [2]
+    assert (
+        len(labels[ensembles.spread(10_000, None)]) == len(labels[ensembles.spread(10_000, 20_000)]) == 10_000
+    )

@@ -24,7 +24,7 @@ class Ensemble:
     depth: int | None = None
     """The greatest depth of a tree, on Bank Marketing."""
     trial: bool = False
-    """A short run of Network-in-Network, which votes on the first `TRIAL_SAMPLES` only."""
+    """A short run of Network-in-Network, which votes on `TRIAL_SAMPLES` test samples only."""
 
 
 TRIAL_STEPS, TRIAL_SAMPLES = 60, 1000
@@ -49,6 +49,12 @@ ALL = list(
 )
 
 
+def spread(total: int, count: int | None) -> slice:
+    """`count` evenly spaced test samples, or all. Not the first few: some copies are sorted by class."""
+    step = max(1, total // (count or total))
+    return slice(0, (count or total) * step, step)
+
+
 class Store:
     """Trains an ensemble the first time that it is asked for, under a name made of its data and settings."""
 
@@ -68,7 +74,7 @@ class Store:
         path = self.folder / f"{ensemble.dataset}-{ensemble.design}-{ensemble.n_members}-{key}.npz"
         if not path.exists():
             X, y, X_test, y_test = self.splits[ensemble.dataset]
-            tested = slice(TRIAL_SAMPLES if ensemble.trial else None)
+            tested = spread(len(y_test), TRIAL_SAMPLES if ensemble.trial else None)
             CertifiedBaggingClassifier(
                 member,
                 ensemble.n_members,

@@ -14,7 +14,7 @@ from fastcert.files.digest import digest
 from fastcert.report import saved
 from fastcert.results import Curve
 from fastcert.votes import as_ballots
-from train.experiments.ensembles import Ensemble, Store
+from train.experiments.ensembles import Ensemble, Store, spread
 
 
 class Timed(NamedTuple):
@@ -45,15 +45,16 @@ class Lab:
         labelled: bool = True,
         **options: Any,
     ) -> Timed:
-        """Certified accuracy or, unless `labelled`, robustness, on the first `samples` test samples."""
+        """Certified accuracy or, unless `labelled`, robustness, on all test samples or `samples` of them."""
         budgets = sorted(set(budgets))
         key = joblib.hash((budgets, samples, labelled, options))[:12]
         result = self.folder / f"{self._path(ensemble).stem}-{key}.json"
         clock = result.with_suffix(".seconds")
         if not clock.exists():
             arrays, ranked = self.arrays(ensemble), options.get("aggregation") == "runoff"
-            votes = arrays["scores" if ranked else "votes"][:samples]
-            labels = arrays["labels"][:samples] if labelled else None
+            chosen = spread(len(arrays["labels"]), samples)
+            votes = arrays["scores" if ranked else "votes"][chosen]
+            labels = arrays["labels"][chosen] if labelled else None
             reach: dict[str, Any] = {part: arrays.get(part) for part in ("groups", "membership")}
             start = time.perf_counter()
             curve = fastcert.certify(votes, budgets, labels, design=ensemble.design, **reach, **options)
@@ -88,6 +89,13 @@ class Lab:
 def grid(end: float, steps: int = 10) -> list[int]:
     """Zero, and `steps` budgets up to `end`."""
     return sorted({int(end * step / steps) for step in range(steps + 1)})
+
+
+def proven_acr(curve: Curve, radii: np.ndarray) -> float:
+    """At each r, the better of the sample-wise count and the bound at the curve's next budget, summed."""
+    budgets = np.arange(1, curve[-1].r + 1)
+    collective = np.array([found.lower for found in curve])[np.searchsorted(curve.budgets, budgets)]
+    return np.maximum(collective, (radii >= budgets[:, None]).sum(axis=1)).sum() / len(radii)
 
 
 def median_radius(radii: np.ndarray) -> int | None:

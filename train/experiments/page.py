@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from fastcert.files.atomic import atomic_path
 from train.experiments.cells import NAMES
 from train.experiments.ensembles import Ensemble, Store
+from train.experiments.panels import legend_entries
 
 NETWORKS = {"small": "small network", "nin": "Network-in-Network"}
 
@@ -42,8 +43,13 @@ class Page:
 
     @contextmanager
     def figure(self, name: str, caption: str, rows: int, columns: int) -> Iterator[list[Axes]]:
-        figure = Figure((3.7 * columns, 3.1 * rows), layout="constrained")
-        yield list(figure.subplots(rows, columns, squeeze=False).flat)
+        """Yield the panels to draw in. They share the first one's legend, moved clear of the curves."""
+        figure = Figure((3.4 * columns + 1.8, 3.0 * rows), layout="constrained")
+        axes = list(figure.subplots(rows, columns, squeeze=False).flat)
+        yield axes
+        figure.legend(*legend_entries(axes[0]), loc="outside right center", frameon=False)
+        for legend in filter(None, (ax.get_legend() for ax in axes)):
+            legend.remove()
         target = self.path.parent / "figures" / f"results-{name}.png"
         target.parent.mkdir(parents=True, exist_ok=True)
         with atomic_path(target) as path:
@@ -75,6 +81,6 @@ def _copy(source: Path | None) -> str:
     if source is None:
         return "torchvision's copy"
     if not source.is_dir():
-        return f"a {source.suffix} copy"
+        return f"local {source.suffix}"
     image = next(source.glob("train/*/*"), None)
     return "IDX files" if image is None else f"{image.suffix} files"

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from fastcert.report.plot import draw, draw_comparison
@@ -20,24 +21,36 @@ def curves(ax: Axes, ensemble: Ensemble, named: Mapping[str, Curve]) -> None:
     ax.set_title(cells.title(ensemble), fontsize="medium")
 
 
+def zoom(ax: Axes, drawn: Sequence[Curve]) -> None:
+    """Leave out the last drop to zero, beside which curves that are close look the same."""
+    shares = [
+        100 * count / c.n_samples for curve in drawn for c in curve[:-1] for count in (c.samplewise, c.upper)
+    ]
+    ax.set_ylim(min(shares) - 2, max(shares) + 2)
+    for line in ax.lines:
+        line.set_clip_on(True)
+
+
 def add_baseline(ax: Axes, name: str, budgets: Sequence[int], shares: np.ndarray) -> None:
-    (line,) = ax.plot(budgets, shares, ":", color="#D55E00")
+    handles, names = legend_entries(ax)
+    ax.legend([*handles, *ax.plot(budgets, shares, ":", color="#D55E00")], [*names, name])
+
+
+def legend_entries(ax: Axes) -> tuple[list[Artist], list[str]]:
     legend = ax.get_legend()
     assert legend is not None
-    names = [text.get_text() for text in legend.get_texts()]
-    ax.legend([*filter(None, legend.legend_handles), line], [*names, name], frameon=False, fontsize="small")
+    return list(filter(None, legend.legend_handles)), [text.get_text() for text in legend.get_texts()]
 
 
-def against(
-    ax: Axes, x_label: str, y_label: str, found: Mapping[Any, Certificate], *, log: bool = True
-) -> None:
+def gain(ax: Axes, x_label: str, found: Mapping[Any, Certificate], *, log: bool = True) -> None:
+    """How far the collective bound and the best attack lie above the sample-wise bound."""
     values = sorted(found)
-    shares = np.array([cells.bounds(found[value]) for value in values], float).T
-    for name, share, line in zip(cells.BOUNDS, shares, ("--", "o-", ":"), strict=True):
-        ax.plot(values, share, line, color="#0072B2", markersize=4, label=name)
+    samplewise, lower, upper = np.array([cells.bounds(found[value]) for value in values], float).T
+    ax.plot(values, upper - samplewise, ":", color="#0072B2", label="Best attack")
+    ax.plot(values, lower - samplewise, "o-", color="#0072B2", markersize=4, label="Collective")
     ax.set_xscale("log" if log else "linear")
-    style(ax, x_label, y_label, values)
-    ax.legend(frameon=False, fontsize="small")
+    style(ax, x_label, "Points above sample-wise", values)
+    ax.legend()
 
 
 def style(ax: Axes, x_label: str, y_label: str, ticks: Sequence[float]) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 import numpy as np
-from fastcert.api import predict
 
+from fastcert.api import predict
 from fastcert.options import METHODS
 from fastcert.report.plot import draw_comparison
 from fastcert.results import Curve
@@ -12,12 +12,13 @@ from fastcert.sampled import sampled_bagging
 from train.experiments import cells, ensembles, panels
 from train.experiments.cells import BOUNDS, NAMES
 from train.experiments.ensembles import Ensemble
-from train.experiments.measure import Lab, Timed, disagreement, grid, median_radius
+from train.experiments.measure import Lab, Timed, disagreement, grid, median_radius, proven_acr
 from train.experiments.page import Page
 
 SEARCHES = ("exact", "milp", "decomposition")
 """The methods that may not finish, and so get a time limit."""
 SEARCH_SECONDS, BLOCK_SECONDS = 4.0, 20.0
+ACR_STEPS = 30
 
 
 def introduction(page: Page, lab: Lab) -> None:
@@ -52,7 +53,8 @@ def main_results(page: Page, lab: Lab) -> None:
         "with the same number of members and subset size. It holds with 99.9% confidence, for the vote of "
         "all possible subsets, and counts a modified row as one edit.",
     )
-    curves = {ensemble: _full_curve(lab, ensemble) for ensemble in ensembles.MAIN}
+    fine = {each: lab.certify(each, grid(each.n_members / 2, ACR_STEPS)).curve for each in ensembles.MAIN}
+    curves = {each: Curve(tuple(map(fine[each].at, grid(each.n_members / 2)))) for each in fine}
     sampled = {}
     for ensemble, bootstrap in ensembles.MAIN.items():
         arrays, budgets = lab.arrays(bootstrap), curves[ensemble].budgets
@@ -71,16 +73,16 @@ def main_results(page: Page, lab: Lab) -> None:
 
     page.text(
         "MCR is the largest r at which half of the test set is certified; a dash means that there is none. "
-        "ACR is the average certified radius. It is exact for SBag and sample-wise. The collective curve "
-        "is known on the grid below, which gives the estimate AACR and a range that holds the true ACR."
+        "ACR is the average certified radius. It is exact for SBag, whose curve goes on past G/2, and for "
+        f"sample-wise. The collective curve is computed at up to {ACR_STEPS} budgets, which gives the "
+        "estimate AACR and a range that is proven to hold the true ACR."
     )
     summary = []
-    for ensemble, curve in curves.items():
+    for ensemble, curve in fine.items():
         radii, baseline = lab.samplewise(ensemble), sampled[ensemble]
         mcrs = [baseline.mcr, median_radius(radii), lab.mcr(ensemble, curve)]
         acrs = [f"{acr:.1f}" for acr in (baseline.acr, radii.clip(0).mean(), curve.aacr)]
-        least = max(curve.acr_lower, radii.clip(0).mean())
-        span = f"{np.floor(10 * least) / 10} to {np.ceil(10 * curve.acr_upper) / 10}"
+        span = f"{np.floor(10 * proven_acr(curve, radii)) / 10} to {np.ceil(10 * curve.acr_upper) / 10}"
         summary.append([cells.title(ensemble), *("-" if mcr is None else mcr for mcr in mcrs), *acrs, span])
     columns = [
         "MCR SBag",
@@ -110,7 +112,7 @@ def runoff(page: Page, lab: Lab) -> None:
         }
         for ensemble in ensembles.RUNOFF
     }
-    _comparison(page, "runoff", "Run-off and plurality", curves)
+    _comparison(page, "runoff", "Run-off and plurality", curves, zoom=True)
 
 
 def overlap(page: Page, lab: Lab) -> None:
@@ -141,7 +143,7 @@ def overlap(page: Page, lab: Lab) -> None:
 def run_time(page: Page, lab: Lab) -> None:
     usual = ensembles.RUNOFF[0]
     sweeps = {
-        "N": {n: (usual, n, usual.n_members // 10) for n in (100, 500, 2000, 10_000)},
+        "N": {n: (usual, n, usual.n_members // 10) for n in (500, 1000, 2000, 10_000)},
         "G": {each.n_members: (each, 2000, each.n_members // 10) for each in ensembles.SIZES},
         "r": {r: (usual, 2000, r) for r in grid(usual.n_members * 0.4, steps=4)[1:]},
     }
@@ -150,7 +152,8 @@ def run_time(page: Page, lab: Lab) -> None:
         f"One budget, with N = 2,000, G = {usual.n_members} and r = G/10 unless the row says otherwise. A "
         "cell gives the seconds of one warm call, then the share certified, with = where the interval "
         f"closed. The searches ({', '.join(SEARCHES)}) are stopped after {SEARCH_SECONDS:g} s, and keep the "
-        "bound that they have by then.",
+        "bound that they have by then. Every method also searches for an attack, and an enumeration that "
+        "could not finish returns early.",
     )
     for method in METHODS:
         lab.warm_up(usual, method)
@@ -172,7 +175,7 @@ def run_time(page: Page, lab: Lab) -> None:
             ax.sharey(axes[0])
             for value, *results in zip(sweep, *runs.values(), strict=True):
                 rows.append([f"{name} = {value:,}", *map(cells.timed, results)])
-        axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+        axes[0].legend()
     page.table(["", *METHODS], rows, [usual])
 
 
@@ -187,7 +190,7 @@ def ablations(page: Page, lab: Lab) -> None:
         size: lab.certify(
             small, [r], samples=500, method="decomposition", block_size=size, time_limit=BLOCK_SECONDS
         )
-        for size in (1, 5, 10, 25, 50)
+        for size in (1, 5, 10, 25, 50, 100)
     }
     by_depth = {
         each: lab.certify(each, [each.n_members // 4], labelled=False).curve[0]
@@ -196,18 +199,17 @@ def ablations(page: Page, lab: Lab) -> None:
     spreads = {each: disagreement(lab.arrays(each)["votes"]) for each in by_depth}
 
     page.text("## Ablations")
-    with page.figure("ablations", "The four ablations", 2, 2) as (members, samples, blocks, diversity):
-        draw_comparison(members, {f"G = {each.n_members}": curve for each, curve in by_size.items()})
-        panels.against(samples, "Test samples, N", "Certified accuracy (%)", by_samples)
-        panels.against(
-            blocks, "Block size", "Certified accuracy (%)", {s: t.curve[0] for s, t in by_block.items()}
-        )
-        spread = {round(100 * spreads[each], 1): found for each, found in by_depth.items()}
-        panels.against(diversity, "Disagreement of two members (%)", "Robustness (%)", spread, log=False)
+    with page.figure("ablations", "The collective gain", 1, 3) as (samples, blocks, diversity):
+        panels.gain(samples, "Test samples, N", by_samples)
+        panels.gain(blocks, "Block size", {size: run.curve[0] for size, run in by_block.items()})
+        by_spread = {round(100 * spreads[each], 1): found for each, found in by_depth.items()}
+        panels.gain(diversity, "Disagreement of two members (%)", by_spread, log=False)
 
     page.text(
         "### Number of members", "More members certify larger budgets, but each learns from fewer rows."
     )
+    with page.figure("members", "Certified accuracy by number of members", 1, 1) as (ax,):
+        draw_comparison(ax, {f"G = {each.n_members}": curve for each, curve in by_size.items()})
     rows = [
         [
             each.n_members,
@@ -222,14 +224,14 @@ def ablations(page: Page, lab: Lab) -> None:
 
     page.text(
         "### Test-set size",
-        f"The first N samples, at G = {large.n_members} and r = {large.n_members // 5}. One attack has to "
+        f"N of the samples, at G = {large.n_members} and r = {large.n_members // 5}. One attack has to "
         "serve them all, which is what the collective certificate gains from.",
     )
     page.table(["N", *BOUNDS], [[f"{n:,}", *cells.bounds(found)] for n, found in by_samples.items()], [large])
 
     page.text(
         "### Block size",
-        f"The decomposition alone, on the first 500 samples at G = {small.n_members} and r = {r}, with a "
+        f"The decomposition alone, on 500 samples at G = {small.n_members} and r = {r}, with a "
         f"limit of {BLOCK_SECONDS:g} s. The default method is in the last row.",
     )
     runs = [*by_block.items(), ("auto", lab.certify(small, [r], samples=500))]
@@ -277,10 +279,14 @@ def _full_curve(lab: Lab, ensemble: Ensemble) -> Curve:
     return lab.certify(ensemble, grid(ensemble.n_members / 2)).curve
 
 
-def _comparison(page: Page, name: str, caption: str, curves: Mapping[Ensemble, Mapping[str, Curve]]) -> None:
+def _comparison(
+    page: Page, name: str, caption: str, curves: Mapping[Ensemble, Mapping[str, Curve]], *, zoom: bool = False
+) -> None:
     with page.figure(name, caption, 1, len(curves)) as axes:
         for ax, (ensemble, pair) in zip(axes, curves.items(), strict=True):
             panels.curves(ax, ensemble, pair)
+            if zoom:
+                panels.zoom(ax, list(pair.values()))
     for ensemble, pair in curves.items():
         rows = [
             [f"{way}, {row[0].lower()}", *row[1:]]
