@@ -114,7 +114,7 @@ def certify(
     chosen = None if budgets is None else as_budgets(budgets)
     check_choice("method", method, METHODS)
     block_size = as_whole("block_size", block_size, least=1)
-    ballots, election = _elect(votes, labels, aggregation, classes, effort.jobs)
+    ballots, election = _elect(votes, labels, aggregation, classes, effort.jobs, groups, membership)
     reach = as_reach(ballots.n_members, groups, membership, design)
     edits_per_r = as_threat(threat, reach.design)[1]
     samples = _certifiable(ballots, election)
@@ -160,7 +160,7 @@ def radii(
     the largest that is true. Otherwise it is at least as large as the published rule gives.
     """
     effort = Effort(as_jobs(n_jobs))
-    ballots, election = _elect(votes, labels, aggregation, classes, effort.jobs)
+    ballots, election = _elect(votes, labels, aggregation, classes, effort.jobs, groups, membership)
     reach = as_reach(ballots.n_members, groups, membership, design)
     samples, radius = _certifiable(ballots, election), np.full(ballots.n_samples, -1)
     radius[samples] = safe_edits(election, reach, samples, effort) // as_threat(threat, reach.design)[1]
@@ -200,10 +200,13 @@ def _setting(ballots: Ballots, aggregation: str, reach: Reach, threat: str | Non
     )
 
 
-def _elect(votes: Any, labels: Any, aggregation: str, classes: Any, jobs: int) -> tuple[Ballots, Election]:
+def _elect(
+    votes: Any, labels: Any, aggregation: str, classes: Any, jobs: int, *overlap: Any
+) -> tuple[Ballots, Election]:
     check_choice("aggregation", aggregation, AGGREGATIONS)
-    ballots = as_ballots(votes, labels, classes=classes, keep_scores=aggregation == "runoff")
-    if aggregation == "runoff" and ballots.scores is not None:
+    ranked, oriented = aggregation == "runoff", any(given is not None for given in overlap)
+    ballots = as_ballots(votes, labels, classes=classes, keep_scores=ranked, oriented=oriented)
+    if ranked and ballots.scores is not None:
         return ballots, Runoff(ballots.votes, ballots.scores)
     return ballots, Plurality(ballots.votes, jobs)
 

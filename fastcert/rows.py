@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
+from itertools import pairwise
 
 import numpy as np
 
@@ -95,6 +97,7 @@ def find_dispute(election: Election, reach: Reach, contested: np.ndarray, edits:
         np.concatenate([part.gain for part in parts]),
         np.concatenate([part.weight for part in parts]),
     )
+    del parts  # the rows can take gigabytes
     rows, twins = _merge(Rows(Conditions(names, need, opens), gain, weight))
     return Dispute(rows, np.concatenate(lost), twins)
 
@@ -134,13 +137,14 @@ def _prune(election: Election, reach: Reach, samples: np.ndarray, edits: int) ->
 
 def _merge(rows: Rows) -> tuple[Rows, np.ndarray]:
     """Keep the first of each set of identical samples."""
-    heads = np.column_stack([rows.need, rows.conditions.opens]).astype(np.int32)
-    lines = np.hstack([heads.view(np.uint8), rows.gain])
-    text, ends = lines.tobytes(), (rows.starts * lines.shape[1]).tolist()
+    heads = np.column_stack([rows.need, rows.conditions.opens])
     seen: dict[bytes, int] = {}
-    first = np.array([seen.setdefault(text[ends[i] : ends[i + 1]], i) for i in range(rows.n_samples)], int)
+    first = np.empty(rows.n_samples, int)
+    for sample, (start, stop) in enumerate(pairwise(rows.starts.tolist())):
+        text = heads[start:stop].tobytes() + rows.gain[start:stop].tobytes()
+        first[sample] = seen.setdefault(sha256(text).digest(), sample)
     kept, weight = np.unique(first, return_counts=True)
     samples = rows.conditions.sample[rows.starts[:-1]]
     twins = np.column_stack([samples, samples[first]])[first != np.arange(len(first))]
-    merged = rows.select_samples(kept)
+    merged = rows.select_samples(kept) if len(twins) else rows
     return Rows(merged.conditions, merged.gain, weight), twins

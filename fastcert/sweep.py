@@ -82,7 +82,7 @@ class Sweep:
             return
         workers = min(effort.jobs, len(budgets))
         # The fixed work of `auto` ends by itself, so a budget may take more than its share of the time.
-        leeway = 2 if self.method == "auto" and not again else 1
+        leeway = 1.25 if self.method == "auto" and not again else 1
         tasks = []
         for place, edits in enumerate(budgets):
             slot, waiting = self._slots[edits], len(budgets) - place // workers * workers

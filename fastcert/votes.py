@@ -56,7 +56,12 @@ class Ballots:
 
 
 def as_ballots(
-    votes: Any, labels: Any = None, *, classes: Iterable[Any] | None = None, keep_scores: bool = False
+    votes: Any,
+    labels: Any = None,
+    *,
+    classes: Iterable[Any] | None = None,
+    keep_scores: bool = False,
+    oriented: bool = False,
 ) -> Ballots:
     """Validate votes and labels, raising ValueError with the cause.
 
@@ -69,6 +74,7 @@ def as_ballots(
             Given as strings, they name the class numbers 0, 1, ... as well as matching votes by name.
             Given as numbers, they match votes by value, so `[1, -1]` reads signs and gives ties to 1.
         keep_scores: Require scores, and keep them.
+        oriented: Something else settles which axis holds the samples, so do not warn of their look.
     """
     listed = None if classes is None else _class_list(classes)
     if isinstance(votes, Ballots):
@@ -101,7 +107,7 @@ def as_ballots(
     if labels is not None:
         labels = _label_indices(labels, listed, n_classes)
     # Labels settle which axis holds the samples, unless both are as long.
-    if (labels is None or len(indices) == indices.shape[1]) and _looks_transposed(indices):
+    if not oriented and (labels is None or len(indices) == indices.shape[1]) and _looks_transposed(indices):
         message = (
             f"the votes were read as {len(indices):,} samples by {indices.shape[1]:,} members, "
             "but look like (members, samples); transpose them if they are"

@@ -140,7 +140,7 @@ def _plan(rows: Rows, reach: Reach, edits: int) -> tuple[float, int]:
     n_rows, width = len(rows.need), int(reach.move_starts[1])
     counting = (n_sets / _BITS + n_heads) * (100 + rows.weight @ np.diff(rows.starts)) * (0.7 + 0.05 * split)
     tabling = (n_tails + _BITS) * n_rows * (1 + 0.15 * width * (len(place) - split))
-    recounting = n_sets * n_rows * 0.05 * reach.overlaps
+    recounting = n_sets * n_rows * 0.05 * (reach.overlaps and len(place) > 1)
     listed = np.maximum(n_heads * split, n_tails * (len(place) - split))
     fits = np.maximum(listed, n_rows * reach.n_moves * reach.overlaps) <= _MOST_LISTED
     nanoseconds = np.where(fits, counting + tabling + recounting + 10 * listed, np.inf)

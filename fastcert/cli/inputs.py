@@ -156,9 +156,15 @@ def _validate(held: VoteFile, classes: str | list[str] | None, ranked: bool, ori
     from fastcert.votes import TransposedError, TransposedWarning, as_ballots
 
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore" if oriented else "error", TransposedWarning)
+        warnings.simplefilter("error", TransposedWarning)
         try:
-            ballots = as_ballots(held.votes, held.labels, classes=_classes(held, classes), keep_scores=ranked)
+            ballots = as_ballots(
+                held.votes,
+                held.labels,
+                classes=_classes(held, classes),
+                keep_scores=ranked,
+                oriented=oriented,
+            )
         except TransposedWarning as warning:
             raise ValueError(f"{warning} (--transpose), or else pass --no-transpose") from warning
         except TransposedError as error:
