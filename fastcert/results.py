@@ -172,8 +172,8 @@ class Curve(Tabular, Sequence[Certificate]):
         membership: Any = None,
     ) -> None:
         """Write the file that `fastcert verify` checks. Pass what was certified, for its digest."""
-        from fastcert.files.digest import digest
         from fastcert.report import saved
+        from fastcert.report.digest import digest
         from fastcert.votes import as_ballots
 
         ballots = as_ballots(votes, labels, classes=classes, keep_scores=self.setting.aggregation == "runoff")

@@ -112,3 +112,12 @@ def test_default_results_on_real_ensembles_pass(path):
     )
     assert curve[0].lower > curve[0].samplewise
     assert failures(curve[0], ballots, **data) == []
+
+
+@pytest.mark.parametrize("name", ["tilted", "branched"])
+def test_stored_proofs_of_version_1_still_check(name):
+    stored = Path(__file__).with_name("stored")
+    curve = Curve.load(stored / f"{name}-v1.json")
+    findings = checker.verify(curve, as_ballots(np.load(stored / f"{name}.npy")))
+    assert curve[0].lower > curve[0].samplewise
+    assert {finding.status for finding in findings} == {"checked"}

@@ -90,7 +90,7 @@ class Inputs:
     """What the user should know about how they were read."""
 
     def digest(self) -> str:
-        from fastcert.files.digest import digest
+        from fastcert.report.digest import digest
 
         return digest(self.ballots, self.setting["groups"], self.setting["membership"])
 

@@ -37,7 +37,7 @@ _DTYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
 class Saved(NamedTuple):
     curve: Curve
     digest: str
-    """Of the votes that the curve is about. See `fastcert.files.digest`."""
+    """Of the votes that the curve is about. See `fastcert.report.digest`."""
 
 
 def save(curve: Curve, path: str | os.PathLike[str], digest: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fastcert.files.digest import digest
+from fastcert.report.digest import digest
 from fastcert.report.saved import load, save
 from fastcert.report.views import comparison_view
 from fastcert.results import Curve

@@ -10,8 +10,8 @@ import numpy as np
 
 import fastcert
 from fastcert.files.atomic import atomic_path
-from fastcert.files.digest import digest
 from fastcert.report import saved
+from fastcert.report.digest import digest
 from fastcert.results import Curve
 from fastcert.votes import as_ballots
 from train.experiments.ensembles import Ensemble, Store, spread

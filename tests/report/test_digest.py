@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import sparse
 
-from fastcert.files.digest import digest
+from fastcert.report.digest import digest
 from fastcert.votes import Ballots, as_ballots
 
 VOTES = np.array([[2, 2, 0, 1], [0, 1, 1, 1]])
