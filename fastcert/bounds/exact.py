@@ -1,7 +1,7 @@
 """Enumeration: count the flips of every reachable controlled set, many sets at a time."""
 
 import math
-import time
+import threading
 from collections.abc import Iterator
 
 import numpy as np
@@ -21,6 +21,8 @@ _MOST_LISTED = 1 << 26
 _HOPELESS_SECONDS = 1e5
 _ROWS_A_CALL = 1 << 22
 _CALLS_A_TASK = 32
+_HEADS_A_TABLE = 2500
+"""Building a table takes about as long as trying this many heads on it."""
 
 
 def bound(problem: Problem, known: Interval, effort: Effort, *, give_up: bool = False) -> Iterator[Interval]:
@@ -72,7 +74,7 @@ def maximise(
             _CALLS_A_TASK * _ROWS_A_CALL // len(layout.need),
         )
     ]
-    pace = _Pace(sum(part.stop - part.start for _, part in tasks), effort, give_up)
+    pace = _Pace(sum(_HEADS_A_TABLE + part.stop - part.start for _, part in tasks), effort, give_up)
 
     # Tasks share no incumbent, so that the witness does not depend on how the threads run.
     def run(task: tuple[slice, slice]) -> tuple[int, np.ndarray]:
@@ -82,30 +84,36 @@ def maximise(
         own_tails, own_heads = np.ascontiguousarray(tails[block]), np.ascontiguousarray(heads[part])
         counts = np.minimum(n_tails[part] - block.start, _BITS)
         desk = _desk(board, layout, columns, own_tails, start, to_beat)
+        pace.advance(_HEADS_A_TABLE)
         for call in chunks(len(counts), heads_a_call):
             if not pace.stopped:
                 kernels.search(board, layout, desk, own_heads[call], own_tails, counts[call])
-                pace.done.append(call.stop - call.start)
+                pace.advance(call.stop - call.start)
         return int(desk.tallies[0]), desk.best
 
     best, moves = max(effort.map(run, tasks), key=lambda result: result[0])
-    return best if sum(pace.done) == pace.total else None, moves
+    return best if pace.done == pace.total else None, moves
 
 
 class _Pace:
     """Counts the work done, and tells when to stop."""
 
     def __init__(self, total: int, effort: Effort, give_up: bool) -> None:
-        self.total, self.effort, self.done = total, effort, list[int]()
-        self.began, self.allowed = time.time(), effort.seconds_left
-        self.review = effort.share(0.05) if give_up else effort
-        self.on_time: bool | None = None
+        self.total, self.done, self.effort = total, 0, effort
+        self._allowed = effort.seconds_left
+        self._trial = effort.share(0.04) if give_up else effort
+        self._lock, self._behind = threading.Lock(), False
+
+    def advance(self, work: int) -> None:
+        with self._lock:
+            self.done += work
+            # Falling behind means that a larger share of the time has gone than of the work.
+            if self._trial.spent and not self.effort.spent:
+                self._behind |= 1 - self.effort.seconds_left / self._allowed > 0.01 + self.done / self.total
 
     @property
     def stopped(self) -> bool:
-        if self.on_time is None and self.review.spent:
-            self.on_time = sum(self.done) * self.allowed > 0.8 * self.total * (time.time() - self.began)
-        return self.on_time is False or self.effort.spent
+        return self._behind or self.effort.spent
 
 
 def _ranges(reach: Reach, edits: int) -> tuple[np.ndarray, np.ndarray]:
