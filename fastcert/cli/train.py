@@ -181,6 +181,8 @@ def _read(path: Path, decimal: str | None, needed: list[str]) -> pd.DataFrame:
         distinct = cells.drop_duplicates()
         numbers = distinct.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
         numbers = numbers.str.replace(r"^\((.*)\)$|^(.*)-$", r"-\1\2", regex=True)  # As accountants write.
+        spaced = numbers.str.fullmatch(r"[-+]?\d{1,3}( \d{3})+([.,]\d+)?")  # Thousands, as in 12 500.
+        numbers = numbers.mask(spaced, numbers.str.replace(" ", ""))
         numbers = numbers[numbers.str.fullmatch(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")]
         if decimal is not None:
             numbers = numbers.str.replace("," if decimal == "." else ".", "").str.replace(",", ".")

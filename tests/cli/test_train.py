@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from fastcert.cli import main
+from fastcert.cli.train import _read
 
 BANK = Path(__file__).parents[3] / "shared/datasets/bank-full.csv"
 TRAIN = "train train.csv --target y --members 7 --model tree --jobs 1 -o votes.npz"
@@ -90,6 +91,11 @@ def test_classes_are_sorted_as_numbers_or_declared_and_test_labels_are_optional(
         assert "500 unlabelled rows" in run(f"{TRAIN} --test test.csv {flags}")
         assert np.load("votes.npz")["classes"].tolist() == classes
         assert "labels" not in np.load("votes.npz")
+
+
+def test_numbers_are_read_however_they_are_typed():
+    Path("typed.csv").write_text("x,y\n12 500,a\n1\u00a0000.5,a\n\uff11\uff12,b\n(3),b\n4 5,b\n", "utf-8")
+    assert _read(Path("typed.csv"), None, [])["x"].tolist() == ["12500", "1000.5", "12", "-3", "4 5"]
 
 
 def test_a_killed_run_resumes_to_the_same_votes():
