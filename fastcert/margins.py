@@ -31,5 +31,5 @@ def safe_edits(election: Election, reach: Reach, samples: np.ndarray, effort: Ef
         safe[doubtful] = among_clauses(batch[doubtful], controlled[doubtful])
         return safe
 
-    by_count = np.searchsorted(reach.most_controlled(np.arange(reach.max_edits + 1)), election.fewest_members)
+    by_count = reach.fewest_edits(election.fewest_members)
     return np.maximum(by_count[samples] - 1, np.concatenate(effort.map(of_batch, election.batches(samples))))

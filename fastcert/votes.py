@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import count
 from math import prod
@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from fastcert.effort import chunks
 from fastcert.files.cells import as_array, as_number, is_missing
 from fastcert.files.limits import MAX_CLASSES, MAX_MEMBERS, check_size
 
@@ -203,9 +204,8 @@ def _bad(what: str, wrong: np.ndarray, values: np.ndarray, cause: str) -> ValueE
     return ValueError(f"{what}{list(where)} is {values[where]}, {cause}")
 
 
-def _chunks(array: np.ndarray) -> Iterator[slice]:
-    step = max(1, _CHUNK // prod(array.shape[1:]))
-    return (slice(start, start + step) for start in range(0, len(array), step))
+def _chunks(array: np.ndarray) -> list[slice]:
+    return chunks(len(array), _CHUNK // prod(array.shape[1:]))
 
 
 def _index_type(n_classes: float) -> type[np.unsignedinteger]:

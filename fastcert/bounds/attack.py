@@ -47,13 +47,13 @@ def bound(
 
 def _step_seconds(n_rows: int, reach: Reach) -> float:
     if reach.overlaps:
-        return 1e-7 + n_rows * (1.5e-9 + 6e-11 * reach.move_starts[1])
+        return 1e-7 + n_rows * (1.5e-9 + 6e-11 * reach.widest)
     return 2e-7 + 2e-10 * reach.n_members + n_rows * (2e-10 + 2e-8 / (reach.n_members + 30))
 
 
 def _random_moves(reach: Reach, edits: int, random: np.random.Generator) -> np.ndarray:
     shuffled = np.lexsort((random.random(reach.n_moves), reach.move_groups))
-    return shuffled[np.arange(reach.n_moves) - np.searchsorted(reach.move_groups, reach.move_groups) < edits]
+    return shuffled[reach.first_in_groups(edits)]
 
 
 def _anneal(
@@ -67,7 +67,7 @@ def _anneal(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Walk at one temperature, on the rows near their threshold. Return the last moves and the best."""
     members = reach.members(moves)
-    surplus, width = rows.surplus(members), int(reach.move_starts[1])
+    surplus, width = rows.surplus(members), reach.widest
     distance = np.abs(rows.sample_surplus(surplus) + 0.5)
     window = 3.5 * math.sqrt(len(members) * (1 - len(members) / reach.n_members)) + 4 * width
     # A clause is kept or dropped whole.

@@ -73,7 +73,8 @@ def _further(problem: Problem, known: Interval, effort: Effort) -> Iterator[Inte
     steps: list[Method] = []
     if exact.seconds(problem.rows, problem.reach, problem.edits) <= 2 * effort.seconds_left * effort.jobs:
         steps.append(partial(exact.bound, give_up=True))
-    scip_helps = _entries(problem) <= _SCIP_ENTRIES and (_is_weak(problem, known) or known.method == "milp")
+    entries = _entries(problem)
+    scip_helps = entries <= _SCIP_ENTRIES and (_is_weak(problem, known) or known.method == "milp")
     if effort.jobs == 1:
         steps += [_for_share(0.15, _long_attack), _for_share(0.5 if scip_helps else 1, moment.bound)]
     elif scip_helps:
@@ -85,7 +86,7 @@ def _further(problem: Problem, known: Interval, effort: Effort) -> Iterator[Inte
         share = 0.1 if problem.reach.n_members <= moment.FEW_VARIABLES else 1
         steps.append(_side_by_side(moment.bound, _for_share(share, _long_attack)))
     # The moment bound ends early only if it is out of memory, too large to try, or exact on a relaxation.
-    steps.append(_milp if _entries(problem) <= 10 * _SCIP_ENTRIES else _long_attack)
+    steps.append(_milp if entries <= 10 * _SCIP_ENTRIES else _long_attack)
     return _in_turn(*steps)(problem, known, effort)
 
 

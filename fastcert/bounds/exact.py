@@ -145,7 +145,7 @@ def _plan(rows: Rows, reach: Reach, edits: int) -> tuple[float, int]:
         for ratio in (np.append(0, spare / place), (spare / (np.repeat(quotas, quotas) + 1 - place))[::-1])
     )
     n_sets, n_heads, n_tails, split = n_heads[-1], n_heads[:-1], n_tails[::-1], np.arange(len(place))
-    n_rows, width = len(rows.need), int(reach.move_starts[1])
+    n_rows, width = len(rows.need), reach.widest
     counting = (n_sets / _BITS + n_heads) * (100 + rows.weight @ np.diff(rows.starts)) * (0.7 + 0.05 * split)
     tabling = (n_tails + _BITS) * n_rows * (1 + 0.15 * width * (len(place) - split))
     recounting = n_sets * n_rows * 0.05 * (reach.overlaps and len(place) > 1)

@@ -13,13 +13,15 @@ from sklearn.utils import Tags, check_array, check_consistent_length, column_or_
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastcert.arguments import check_choice
 from fastcert.ensemble.checkpoints import Checkpoints, fingerprint
 from fastcert.ensemble.data import Data, as_data, class_indices
 from fastcert.ensemble.designs import Design
 from fastcert.ensemble.members import Learner, SklearnLearner, ballot
 from fastcert.ensemble.training import Training
-from fastcert.ensemble.voting import Voting, check_aggregation, checked_labels, gather, save_ballots
+from fastcert.ensemble.voting import Voting, checked_labels, gather, save_ballots
 from fastcert.files.atomic import check_writable
+from fastcert.options import AGGREGATIONS
 
 
 class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -108,7 +110,7 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
 
     def _plan(self, X: Any, y: ArrayLike) -> Training:
         design = Design(self.design, self.n_estimators, self.max_samples, self.random_state)
-        check_aggregation(self.aggregation)
+        check_choice("aggregation", self.aggregation, AGGREGATIONS)
         learner = self._learner()
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")

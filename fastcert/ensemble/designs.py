@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fastcert.arguments import check_choice
 from fastcert.ensemble.data import Data
 from fastcert.ensemble.hashing import content_order, mix, row_keys
 from fastcert.options import DESIGNS
@@ -35,8 +36,7 @@ class Design:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.name not in DESIGNS:
-            raise ValueError(f"design must be one of {', '.join(DESIGNS)}, not {self.name!r}")
+        check_choice("design", self.name, DESIGNS)
         if not isinstance(self.n_members, Integral) or self.n_members < 1:
             raise ValueError(f"the number of members must be a whole number from 1, not {self.n_members!r}")
         if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**64:

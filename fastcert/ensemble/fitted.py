@@ -12,10 +12,12 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
+from fastcert.arguments import check_choice
 from fastcert.ensemble.data import Data, class_indices
 from fastcert.ensemble.designs import membership
 from fastcert.ensemble.members import Subset, constant_for
-from fastcert.ensemble.voting import Voting, check_aggregation
+from fastcert.ensemble.voting import Voting
+from fastcert.options import AGGREGATIONS
 
 
 class MajorityVote(Voting):
@@ -39,7 +41,7 @@ class MajorityVote(Voting):
         n_jobs: int | None = None,
     ) -> None:
         _check_ensemble(ensemble)
-        check_aggregation(aggregation)
+        check_choice("aggregation", aggregation, AGGREGATIONS)
         self.ensemble, self.aggregation, self.n_jobs = ensemble, aggregation, n_jobs
         self.classes_ = ensemble.classes_
         subsets, members = ensemble.estimators_samples_, ensemble.estimators_

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.func import functional_call, stack_module_state, vmap
 from torch.utils.data import DataLoader, Dataset
 
+from fastcert.arguments import check_choice
 from fastcert.ensemble.data import Data
 from fastcert.ensemble.members import Learner, Subset, constant_for
 
@@ -139,8 +140,7 @@ class TorchLearner(Learner, BaseEstimator):
         for name, count in {"steps": self.steps, "batch_size": self.batch_size, "stack": stack}.items():
             if not isinstance(count, Integral) or count < 1:
                 raise ValueError(f"{name} must be a whole number from 1, not {count!r}")
-        if self.optimizer not in _OPTIMIZERS:
-            raise ValueError(f"optimizer must be one of {', '.join(_OPTIMIZERS)}, not {self.optimizer!r}")
+        check_choice("optimizer", self.optimizer, tuple(_OPTIMIZERS))
         if str(self.device).partition(":")[0] not in _SIZES:
             raise ValueError(f"device must be cpu or cuda, not {self.device!r}")
         if torch.device(self.device).type == "cuda" and not torch.cuda.is_available():

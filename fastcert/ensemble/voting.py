@@ -15,7 +15,6 @@ from fastcert import api
 from fastcert.ensemble.data import Data, class_indices
 from fastcert.ensemble.members import ballot, one_thread
 from fastcert.files.npz import save_votes
-from fastcert.options import AGGREGATIONS
 from fastcert.results import Certificate, Curve
 from fastcert.votes import Ballots
 
@@ -76,11 +75,6 @@ class Voting:
 def _ballots(members: Sequence[Any], X: Data, classes: np.ndarray, ranked: bool) -> list[np.ndarray]:
     with one_thread():
         return [ballot(member, X, classes, ranked=ranked) for member in members]
-
-
-def check_aggregation(aggregation: str) -> None:
-    if aggregation not in AGGREGATIONS:
-        raise ValueError(f"aggregation must be one of {', '.join(AGGREGATIONS)}, not {aggregation!r}")
 
 
 def checked_labels(X: Data, y: ArrayLike | None, classes: np.ndarray) -> np.ndarray | None:

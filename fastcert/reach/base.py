@@ -31,6 +31,11 @@ class Reach(ABC):
         return len(self.move_groups)
 
     @property
+    def widest(self) -> int:
+        """The most members in a move."""
+        return int(self.move_starts[1])
+
+    @property
     def overlaps(self) -> bool:
         """Whether a move may control several members, some of them controlled already."""
         return False
@@ -38,6 +43,15 @@ class Reach(ABC):
     def quotas(self, edits: int) -> np.ndarray:
         """The moves that `edits` make in each group."""
         return np.minimum(self.group_sizes, edits)
+
+    def first_in_groups(self, edits: int) -> np.ndarray:
+        """The first `edits` moves of each group."""
+        place_in_group = np.arange(self.n_moves) - np.searchsorted(self.move_groups, self.move_groups)
+        return np.flatnonzero(place_in_group < edits)
+
+    def fewest_edits(self, n_members: np.ndarray | int) -> np.ndarray:
+        """Fewer edits than this cannot control `n_members`. Past `max_edits` if no number can."""
+        return np.searchsorted(self.most_controlled(np.arange(self.max_edits + 1)), n_members)
 
     def members(self, moves: np.ndarray) -> np.ndarray:
         """The members that `moves` control, sorted."""
@@ -79,7 +93,7 @@ class Reach(ABC):
         enough = self.edits_to_control(majority)
         if enough is None:
             return None
-        return int(np.searchsorted(self.most_controlled(np.arange(enough + 1)), majority)), enough
+        return int(self.fewest_edits(majority)), enough
 
 
 def tails(counts: np.ndarray) -> np.ndarray:

@@ -25,7 +25,6 @@ class Cover(Reach):
         self.move_members = moves.indices.astype(np.int32)
         self.move_groups = np.zeros(len(self.move_rows), np.int64)
         self.n_reachable = np.count_nonzero(np.bincount(self.move_members))
-        self.widest = int(self.move_starts[1])
         self.matrix = moves.astype(np.min_scalar_type(3 * self.widest))
 
     @property

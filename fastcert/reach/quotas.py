@@ -34,11 +34,10 @@ class Quotas(Reach):
         return gain_range(gain, self.groups, self.quotas(edits))[0]
 
     def blind_attack(self, edits: int) -> np.ndarray:
-        place_in_group = np.arange(self.n_members) - np.searchsorted(self.move_groups, self.move_groups)
-        return np.flatnonzero(place_in_group < edits)
+        return self.first_in_groups(edits)
 
     def edits_to_control(self, n_members: int) -> int:
-        return int(np.searchsorted(self.most_controlled(np.arange(self.max_edits + 1)), n_members))
+        return int(self.fewest_edits(n_members))
 
 
 def group_tails(gain: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:

@@ -41,7 +41,7 @@ def relaxations(problem: Problem) -> list[Relaxation]:
     if not reach.overlaps:
         return [relax(reach.lift(rows.gain), reach.move_groups, reach.quotas(edits))]
     found = []
-    if reach.n_moves <= _MOST_LIFTED and 3 * reach.move_starts[1] < 2**14:
+    if reach.n_moves <= _MOST_LIFTED and 3 * reach.widest < 2**14:
         moves = reach.edited_rows(np.arange(reach.n_moves))
         found.append(
             relax(reach.lift(rows.gain), reach.move_groups, reach.quotas(edits), moves=np.array(moves))

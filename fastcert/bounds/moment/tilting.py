@@ -16,14 +16,14 @@ MOST_CELLS = 1 << 27
 class Tilting:
     def __init__(self, program: Program, fit: Majorants) -> None:
         self.weight, self.fit, fill = program.weight, fit, program.fill
-        n_samples, self.n_variables, padded = len(self.weight), len(fill), len(fill) + -len(fill) % 64
+        n_samples, padded = len(self.weight), len(fill) + -len(fill) % 64
         self.tilts, self.spare = (_empty(n_samples, len(fill)) for _ in range(2))
         self.across, self.lines = (
             aligned((fit.base.shape[1], padded), np.float32),
             aligned((3, padded), np.float32),
         )
         self.marks = np.zeros(padded, np.uint8)
-        # The longest stable step is the inverse of the largest second moment of x: its mean, or its variance.
+        # The second moments of x, which limit a stable step, grow with the members controlled.
         self.unit_rate = 1 / float(fill.sum())
         fit.tilted[:] = True
 
