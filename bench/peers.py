@@ -18,12 +18,12 @@ from tabulate import tabulate
 
 import fastcert
 from bench.solvers import PACKAGES, SOLVERS, Trace, formulate
+from fastcert._runtime.chunks import chunks
 from fastcert.bounds import Problem
 from fastcert.cli.demo import VOTES
-from fastcert.effort import chunks
-from fastcert.elections import Plurality
-from fastcert.options import BLOCK_SIZE
-from fastcert.reach import as_reach
+from fastcert.problem.reach import as_reach
+from fastcert.problem.rules import Plurality
+from fastcert.records.names import BLOCK_SIZE
 
 LIMITS = (0.05, 0.1, 0.2, 0.4, 0.8)
 """Time limits at which fastcert is run besides its default, to find when it first matches a peer."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from fastcert.rows import Rows, halve_even
+from fastcert.problem.constraints import Rows, halve_even
 
 Trace = list[tuple[float, float]]
 

@@ -5,16 +5,16 @@ import pytest
 from scipy import sparse
 
 from fastcert._kernels import majorants, vectors
+from fastcert._runtime.effort import Effort
 from fastcert.bounds import Problem, attack, exact
 from fastcert.bounds.moment.ascent import Ascent, first_point
 from fastcert.bounds.moment.dual import prove
 from fastcert.bounds.moment.relax import relaxations
-from fastcert.counting import tally, top_two
-from fastcert.effort import Effort
-from fastcert.elections import Plurality
-from fastcert.reach import as_reach
-from fastcert.reach.cover import Cover
-from fastcert.rows import find_dispute
+from fastcert.problem.constraints import find_dispute
+from fastcert.problem.reach import as_reach
+from fastcert.problem.reach.cover import Cover
+from fastcert.problem.rules import Plurality
+from fastcert.problem.tally import tally, top_two
 from tests.ensembles import finite_membership, lifelike_votes
 
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fastcert.api import certify, lower_bound, radii
+    from fastcert.baselines.sampled import sampled_bagging
     from fastcert.ensemble.classifier import CertifiedBaggingClassifier
     from fastcert.ensemble.fitted import MajorityVote
     from fastcert.ensemble.tables import TableEncoder
     from fastcert.ensemble.voting import certified_scorer
     from fastcert.results import Certificate, Curve
-    from fastcert.sampled import sampled_bagging
 
 __version__ = "0.1.0"
 
@@ -25,7 +25,7 @@ _HOMES = {
     "certify": "api",
     "lower_bound": "api",
     "radii": "api",
-    "sampled_bagging": "sampled",
+    "sampled_bagging": "baselines.sampled",
 }
 __all__ = [
     "Certificate",

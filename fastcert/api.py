@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from fastcert import grid
-from fastcert.arguments import as_budgets, as_jobs, as_seconds, as_whole, check_choice
-from fastcert.effort import Effort, stop_on_ctrl_c
-from fastcert.elections import Election, Plurality, Runoff
-from fastcert.margins import safe_edits
-from fastcert.options import AGGREGATIONS, BLOCK_SIZE, METHODS
-from fastcert.reach import Reach, as_reach, as_threat
+from fastcert._runtime.arguments import as_budgets, as_jobs, as_seconds, as_whole, check_choice
+from fastcert._runtime.effort import Effort
+from fastcert._runtime.signals import stop_on_ctrl_c
+from fastcert.bounds import grid
+from fastcert.bounds.sweep import Sweep
+from fastcert.problem.radii import safe_edits
+from fastcert.problem.reach import Reach, as_reach, as_threat
+from fastcert.problem.rules import Election, Plurality, Runoff
+from fastcert.records.names import AGGREGATIONS, BLOCK_SIZE, METHODS
 from fastcert.results import Certificate, Curve, Setting
-from fastcert.sweep import Sweep
 from fastcert.votes import Ballots, as_ballots
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import fastcert
 from fastcert.checker import verify
-from fastcert.options import METHODS
+from fastcert.records.names import METHODS
 from fastcert.votes import as_ballots
 from tests.ensembles import DESIGNS, random_design, tied_scores, tied_votes
 from tests.oracle import Ensemble

@@ -9,7 +9,7 @@ import pytest
 
 import fastcert
 from fastcert.bounds import moment
-from fastcert.options import METHODS
+from fastcert.records.names import METHODS
 from tests.ensembles import lifelike_votes, tied_votes
 from tests.oracle import Ensemble
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastcert.counting import tally, top_two
+from fastcert.problem.tally import tally, top_two
 
 
 @pytest.mark.parametrize("n_members", [1, 15, 16, 17, 255, 256, 2032, 2033, 5000])

@@ -9,14 +9,12 @@ import fastcert
 
 PACKAGE = Path(fastcert.__file__).parent
 STAGES = [
-    "_kernels options arguments effort counting grid",
+    "_kernels _runtime records",
     "files",
     "votes",
-    "elections reach",
-    "margins rows",
+    "problem",
     "bounds",
-    "sweep",
-    "results api sampled checker",
+    "results api baselines checker",
     "report ensemble",
     "cli",
 ]
@@ -31,4 +29,4 @@ def test_no_stage_imports_a_later_one(path):
     names = [f"{node.module}.{alias.name}".split(".") for node in imports for alias in node.names]
     later = {name[1] for name in names if name[0] == "fastcert" and STAGE.get(name[1], 0) > STAGE[own]}
     # A result prints itself, by asking the output stage when it is shown.
-    assert later <= ({"report"} if own in ("results", "sampled") else set())
+    assert later <= ({"report"} if own in ("results", "baselines") else set())

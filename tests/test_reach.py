@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 import fastcert
-from fastcert.reach import as_reach
+from fastcert.problem.reach import as_reach
 from tests.ensembles import DESIGNS, finite_membership, lifelike_votes, random_design, tied_votes
 from tests.oracle import controlled_sets
 

@@ -5,7 +5,7 @@ from math import comb
 import numpy as np
 import pytest
 
-from fastcert.sampled import sampled_bagging
+from fastcert.baselines.sampled import sampled_bagging
 
 
 @cache

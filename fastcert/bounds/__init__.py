@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from fastcert._runtime.effort import Effort
 from fastcert.bounds.problem import Interval, Problem
-from fastcert.effort import Effort
 
 __all__ = ["Interval", "Problem", "tighten"]
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from fastcert._kernels import anneal
 from fastcert._kernels.board import Board
+from fastcert._runtime.chunks import chunks
+from fastcert._runtime.effort import Effort
 from fastcert.bounds.board import as_board
 from fastcert.bounds.problem import Interval, Problem
-from fastcert.effort import Effort, chunks
-from fastcert.reach import Reach
-from fastcert.rows import Rows
+from fastcert.problem.constraints import Rows
+from fastcert.problem.reach import Reach
 
 _TEMPERATURES = np.geomspace(0.17, 0.045, 6)
 """In units of the noise in the count, which is the root of the samples that lie on their threshold."""

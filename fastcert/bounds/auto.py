@@ -9,9 +9,9 @@ from queue import SimpleQueue
 
 import numpy as np
 
+from fastcert._runtime.effort import Effort
 from fastcert.bounds import attack, exact, moment
 from fastcert.bounds.problem import Interval, Method, Problem
-from fastcert.effort import Effort
 
 _GLANCE = 0.02
 """Nominal seconds of attack, which close the easy cases before any bound is tried."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from fastcert._kernels.board import Board
 from fastcert._kernels.lanes import aligned
-from fastcert.reach import Reach
-from fastcert.rows import Rows, halve_even
+from fastcert.problem.constraints import Rows, halve_even
+from fastcert.problem.reach import Reach
 
 
 def as_board(rows: Rows, reach: Reach) -> Board:

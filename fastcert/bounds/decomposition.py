@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fastcert._runtime.chunks import chunks
+from fastcert._runtime.effort import Effort
 from fastcert.bounds import exact, milp
 from fastcert.bounds.problem import Interval, Problem
-from fastcert.effort import Effort, chunks
 
 _WORTH_ENUMERATING = 5.0
 """Nominal seconds. Past them, a block goes to SCIP."""

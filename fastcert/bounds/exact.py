@@ -9,11 +9,12 @@ import numpy as np
 from fastcert._kernels import enumerate as kernels
 from fastcert._kernels.board import Board
 from fastcert._kernels.lanes import WORDS, aligned
+from fastcert._runtime.chunks import chunks
+from fastcert._runtime.effort import Effort
 from fastcert.bounds.board import as_board
 from fastcert.bounds.problem import Interval, Problem
-from fastcert.effort import Effort, chunks
-from fastcert.reach import Reach
-from fastcert.rows import Rows, spans
+from fastcert.problem.constraints import Rows, spans
+from fastcert.problem.reach import Reach
 
 _BITS = 64 * WORDS
 _MOST_LISTED = 1 << 26

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 import pyscipopt as scip
 
+from fastcert._runtime.effort import Effort
 from fastcert.bounds.problem import Interval, Problem
-from fastcert.effort import Effort
-from fastcert.reach import Reach
-from fastcert.rows import Rows, halve_even
+from fastcert.problem.constraints import Rows, halve_even
+from fastcert.problem.reach import Reach
 
 _TOLERANCE = 1e-5
 """Ten times SCIP's feasibility tolerance, relative to the bound."""

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fastcert.effort import Effort
-from fastcert.elections import Election
-from fastcert.options import BLOCK_SIZE
-from fastcert.reach import Reach
-from fastcert.rows import Dispute, Rows, find_dispute
+from fastcert._runtime.effort import Effort
+from fastcert.problem.constraints import Dispute, Rows, find_dispute
+from fastcert.problem.reach import Reach
+from fastcert.problem.rules import Election
+from fastcert.records.names import BLOCK_SIZE
 
 
 @dataclass(frozen=True)

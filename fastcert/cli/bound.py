@@ -10,7 +10,7 @@ import click
 from fastcert.cli import INTERRUPTED, inputs, outputs
 from fastcert.cli.budgets import budgets_option
 from fastcert.cli.cluster import cluster
-from fastcert.options import BLOCK_SIZE, METHODS
+from fastcert.records.names import BLOCK_SIZE, METHODS
 
 result_options = inputs.options(
     outputs.output_options("A .json file holds the proofs, for verify and compare."), outputs.plot_option

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fastcert.options import AGGREGATIONS, DESIGNS, THREATS
+from fastcert.records.names import AGGREGATIONS, DESIGNS, THREATS
 
 if TYPE_CHECKING:
     from fastcert.files.reader import VoteFile

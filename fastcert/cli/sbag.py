@@ -32,8 +32,8 @@ def sbag(
 
     It holds only for members trained on rows drawn uniformly with replacement.
     """
+    from fastcert.baselines.sampled import sampled_bagging
     from fastcert.report.views import sampled_view
-    from fastcert.sampled import sampled_bagging
 
     given = inputs.load(**source)
     outputs.check_apart(output, given.paths)

@@ -12,7 +12,7 @@ import click
 
 from fastcert.cli.cluster import cluster
 from fastcert.cli.inputs import options
-from fastcert.options import DESIGNS
+from fastcert.records.names import DESIGNS
 
 if TYPE_CHECKING:
     import pandas as pd

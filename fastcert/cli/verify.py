@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fastcert.cli import inputs
-from fastcert.options import BLOCK_SIZE
+from fastcert.records.names import BLOCK_SIZE
 
 if TYPE_CHECKING:
     from fastcert.results import Certificate

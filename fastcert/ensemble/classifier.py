@@ -13,7 +13,7 @@ from sklearn.utils import Tags, check_array, check_consistent_length, column_or_
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcert.arguments import check_choice
+from fastcert._runtime.arguments import check_choice
 from fastcert.ensemble.checkpoints import Checkpoints, fingerprint
 from fastcert.ensemble.data import Data, as_data, class_indices
 from fastcert.ensemble.designs import Design
@@ -21,7 +21,7 @@ from fastcert.ensemble.members import Learner, SklearnLearner, ballot
 from fastcert.ensemble.training import Training
 from fastcert.ensemble.voting import Voting, checked_labels, gather, save_ballots
 from fastcert.files.atomic import check_writable
-from fastcert.options import AGGREGATIONS
+from fastcert.records.names import AGGREGATIONS
 
 
 class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):

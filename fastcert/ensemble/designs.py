@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastcert.arguments import check_choice
+from fastcert._runtime.arguments import check_choice
 from fastcert.ensemble.data import Data
 from fastcert.ensemble.hashing import content_order, mix, row_keys
-from fastcert.options import DESIGNS
+from fastcert.records.names import DESIGNS
 
 # Each use of the design's seed draws from a stream of its own.
 _GROUPS, _OFFSETS, _DRAWS, _SEEDS = range(4)

@@ -12,12 +12,12 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
-from fastcert.arguments import check_choice
+from fastcert._runtime.arguments import check_choice
 from fastcert.ensemble.data import Data, class_indices
 from fastcert.ensemble.designs import membership
 from fastcert.ensemble.members import Subset, constant_for
 from fastcert.ensemble.voting import Voting
-from fastcert.options import AGGREGATIONS
+from fastcert.records.names import AGGREGATIONS
 
 
 class MajorityVote(Voting):

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.func import functional_call, stack_module_state, vmap
 from torch.utils.data import DataLoader, Dataset
 
-from fastcert.arguments import check_choice
+from fastcert._runtime.arguments import check_choice
 from fastcert.ensemble.data import Data
 from fastcert.ensemble.members import Learner, Subset, constant_for
 

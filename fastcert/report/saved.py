@@ -18,7 +18,7 @@ import numpy as np
 
 from fastcert.files.atomic import atomic_path
 from fastcert.files.limits import MAX_BUDGET, MAX_MEMBERS, MAX_SAMPLES
-from fastcert.options import AGGREGATIONS, DESIGNS, METHODS, THREATS
+from fastcert.records.names import AGGREGATIONS, DESIGNS, METHODS, THREATS
 from fastcert.report.wording import METRICS
 from fastcert.results import Certificate, Curve, Setting
 from fastcert.votes import Ballots

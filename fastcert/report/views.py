@@ -15,8 +15,8 @@ from fastcert.report.wording import count_and_share, share
 if TYPE_CHECKING:
     import numpy as np
 
+    from fastcert.baselines.sampled import SampledCurve
     from fastcert.results import Certificate, Curve, Setting
-    from fastcert.sampled import SampledCurve
 
 _INTERRUPTED = "The run was interrupted. Every interval holds, but some are wider than they would have been."
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import fastcert
+from fastcert._runtime.effort import Effort
 from fastcert.bounds import Problem, exact
-from fastcert.effort import Effort
-from fastcert.elections import Plurality
-from fastcert.reach import as_reach
+from fastcert.problem.reach import as_reach
+from fastcert.problem.rules import Plurality
 from tests.ensembles import lifelike_votes
 
 

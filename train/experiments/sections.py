@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from fastcert.api import predict
-from fastcert.options import METHODS
+from fastcert.baselines.sampled import sampled_bagging
+from fastcert.records.names import METHODS
 from fastcert.report.plot import draw_comparison
 from fastcert.results import Curve
-from fastcert.sampled import sampled_bagging
 from train.experiments import cells, ensembles, panels
 from train.experiments.cells import BOUNDS, NAMES
 from train.experiments.ensembles import Ensemble

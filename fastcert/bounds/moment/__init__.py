@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fastcert._runtime.effort import Effort
 from fastcert.bounds.moment import tree
 from fastcert.bounds.moment.program import FREE
 from fastcert.bounds.moment.relax import Relaxation, relaxations
 from fastcert.bounds.moment.schedule import FEW_VARIABLES, first_bound, later_bounds
 from fastcert.bounds.problem import Interval, Problem
-from fastcert.effort import Effort
 
 __all__ = ["FEW_VARIABLES", "bound"]
 

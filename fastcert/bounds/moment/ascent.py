@@ -8,10 +8,10 @@ import numpy as np
 
 from fastcert._kernels import majorants, vectors
 from fastcert._kernels.lanes import aligned
+from fastcert._runtime.effort import Effort
 from fastcert.bounds.moment.dual import Multipliers
 from fastcert.bounds.moment.program import Program
 from fastcert.bounds.moment.tilting import Tilting
-from fastcert.effort import Effort
 
 _MEMORY = 8
 

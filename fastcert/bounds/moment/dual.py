@@ -22,7 +22,7 @@ import numpy as np
 
 from fastcert._kernels.tilts import Tilts
 from fastcert.bounds.moment.program import Program
-from fastcert.rows import spans
+from fastcert.problem.constraints import spans
 
 _CHUNK = 1024
 _ROUNDOFF = 2.0**-53

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastcert._kernels import sparse
 from fastcert._kernels.majorants import Sparse
-from fastcert.reach.quotas import gain_range
+from fastcert.problem.reach.quotas import gain_range
 
 FREE = -1
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from fastcert.bounds.moment.program import Program
 from fastcert.bounds.problem import Problem
-from fastcert.elections import Conditions
-from fastcert.rows import Rows, halve_even
+from fastcert.problem.constraints import Rows, halve_even
+from fastcert.problem.rules import Conditions
 
 MOST_VARIABLES = 6000
 """The proof factorises a dense matrix of this order."""

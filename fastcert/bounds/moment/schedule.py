@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastcert._kernels.lanes import FLOATS
+from fastcert._runtime.effort import Effort
 from fastcert.bounds.moment import tree
 from fastcert.bounds.moment.ascent import Ascent, first_point, widened
 from fastcert.bounds.moment.program import Program
 from fastcert.bounds.moment.tilting import MOST_CELLS
-from fastcert.effort import Effort
 
 _SECONDS = 0.8
 """The nominal time of the ascent without a time limit."""

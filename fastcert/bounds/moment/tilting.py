@@ -7,7 +7,7 @@ from fastcert._kernels.lanes import aligned
 from fastcert._kernels.majorants import Majorants
 from fastcert._kernels.tilts import Tilts
 from fastcert.bounds.moment.program import Program
-from fastcert.rows import spans
+from fastcert.problem.constraints import spans
 
 MOST_CELLS = 1 << 27
 """Samples times variables. Room is set aside for every tilt, though about one in twenty is ever used."""

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from fastcert._runtime.effort import Effort
 from fastcert.bounds.moment.ascent import Ascent, Point
 from fastcert.bounds.moment.dual import prove
 from fastcert.bounds.moment.program import FREE, Program
-from fastcert.effort import Effort
 
 _ITERATIONS = 20
 _MOST_BYTES = 1 << 28

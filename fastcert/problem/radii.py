@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fastcert.effort import Effort
-from fastcert.elections import Election
-from fastcert.reach import Reach
+from fastcert._runtime.effort import Effort
+from fastcert.problem.reach import Reach
+from fastcert.problem.rules import Election
 
 
 def safe_edits(election: Election, reach: Reach, samples: np.ndarray, effort: Effort) -> np.ndarray:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastcert.counting import tally
-from fastcert.elections.base import FINAL, NO_ALLY, Conditions, Election, leads
+from fastcert.problem.rules.base import FINAL, NO_ALLY, Conditions, Election, leads
+from fastcert.problem.tally import tally
 
 _LEADING = 3
 """Rivals that are told apart as allies and as obstacles. Leaving the others out only relaxes a clause."""

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from fastcert._kernels.prune import vote_gains
-from fastcert.effort import chunks
+from fastcert._runtime.chunks import chunks
 
 NO_ALLY = -1
 FINAL = -2

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fastcert.arguments import check_choice
-from fastcert.options import DESIGNS, THREATS
-from fastcert.reach.base import Reach
-from fastcert.reach.quotas import Quotas
+from fastcert._runtime.arguments import check_choice
+from fastcert.problem.reach.base import Reach
+from fastcert.problem.reach.quotas import Quotas
+from fastcert.records.names import DESIGNS, THREATS
 
 __all__ = ["Reach", "as_reach", "as_threat"]
 
@@ -65,7 +65,7 @@ def _as_groups(n_members: int, groups: Any) -> np.ndarray:
 def _as_cover(n_members: int, membership: Any, design: str | None) -> Reach:
     from scipy import sparse  # slow to import, and a partition does without it
 
-    from fastcert.reach.cover import Cover
+    from fastcert.problem.reach.cover import Cover
 
     if not sparse.issparse(membership):
         membership = np.asarray(membership)

@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from fastcert._kernels.prune import mark_dominated
-from fastcert.elections import Conditions, Election
-from fastcert.reach import Reach
+from fastcert.problem.reach import Reach
+from fastcert.problem.rules import Conditions, Election
 
 
 @dataclass(frozen=True)

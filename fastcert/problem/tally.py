@@ -3,7 +3,8 @@
 import numpy as np
 
 from fastcert._kernels import tally as kernels
-from fastcert.effort import Effort, chunks
+from fastcert._runtime.chunks import chunks
+from fastcert._runtime.effort import Effort
 
 _SPARE = 4  # the kernels count five classes at a time
 _WORTH_A_THREAD = 1 << 22

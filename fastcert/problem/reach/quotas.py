@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastcert.counting import tally
-from fastcert.reach.base import Reach, best_gain, last_short_of, tails
+from fastcert.problem.reach.base import Reach, best_gain, last_short_of, tails
+from fastcert.problem.tally import tally
 
 
 class Quotas(Reach):

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from fastcert._kernels.prune import mark_maximal
-from fastcert.counting import tally
-from fastcert.effort import chunks
-from fastcert.reach.base import Reach, best_gain, last_short_of, tails
+from fastcert._runtime.chunks import chunks
+from fastcert.problem.reach.base import Reach, best_gain, last_short_of, tails
+from fastcert.problem.tally import tally
 
 _LIFTED_CELLS = 1 << 22
 

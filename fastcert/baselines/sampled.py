@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy.special import betainccinv, betaincinv
 
-from fastcert.arguments import as_budgets
-from fastcert.counting import top_two
-from fastcert.grid import covering
+from fastcert._runtime.arguments import as_budgets
+from fastcert.bounds.grid import covering
+from fastcert.problem.tally import top_two
 from fastcert.results import Tabular
 from fastcert.votes import as_ballots
 

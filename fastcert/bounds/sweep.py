@@ -11,10 +11,10 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from fastcert._runtime.effort import Effort
 from fastcert.bounds import Interval, Problem, tighten
-from fastcert.effort import Effort
-from fastcert.elections import Election
-from fastcert.reach import Reach
+from fastcert.problem.reach import Reach
+from fastcert.problem.rules import Election
 
 _WORTH_ANOTHER_PASS = 0.2
 """Seconds."""

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import math
-import signal
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -94,30 +91,3 @@ class Effort:
                 self.stop()
                 raise
         return [results[place] for place in range(len(items))]
-
-
-@contextmanager
-def stop_on_ctrl_c(effort: Effort) -> Iterator[None]:
-    """Make Ctrl-C stop the effort, so that work winds down and reports. A second one ends it at once."""
-    usual = signal.getsignal(signal.SIGINT)
-    takes_over = usual is signal.default_int_handler and threading.current_thread() is threading.main_thread()
-
-    def wind_down(*_: object) -> None:
-        effort.stop()
-        signal.signal(signal.SIGINT, usual)
-
-    try:
-        if takes_over:
-            signal.signal(signal.SIGINT, wind_down)
-        yield
-    except KeyboardInterrupt:
-        effort.stop()
-    finally:
-        if takes_over:
-            signal.signal(signal.SIGINT, usual)
-
-
-def chunks(n: int, size: int) -> list[slice]:
-    """Cut `range(n)` into slices of `size`. An empty range gives one empty slice."""
-    size = max(1, size)
-    return [slice(start, min(n, start + size)) for start in range(0, max(n, 1), size)]

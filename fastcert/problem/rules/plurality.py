@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fastcert.counting import tally, top_two
-from fastcert.elections.base import NO_ALLY, Conditions, Election, leads
+from fastcert.problem.rules.base import NO_ALLY, Conditions, Election, leads
+from fastcert.problem.tally import tally, top_two
 
 
 class Plurality(Election):

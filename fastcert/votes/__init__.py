@@ -14,9 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from fastcert.effort import chunks
+from fastcert._runtime.chunks import chunks
 from fastcert.files.cells import as_array, as_number, is_missing
 from fastcert.files.limits import MAX_CLASSES, MAX_MEMBERS, check_size
+from fastcert.records.ballots import Ballots
 
 _CHUNK = 1 << 20
 """Entries handled at a time, which bounds the size of temporary arrays."""
@@ -30,30 +31,6 @@ class TransposedWarning(UserWarning):
 
 class TransposedError(ValueError):
     """The labels fit the members of the votes, not their samples."""
-
-
-@dataclass(frozen=True, eq=False)
-class Ballots:
-    """Validated votes. Build them with `as_ballots`. The arrays may be the caller's own, and read-only."""
-
-    votes: np.ndarray
-    """(samples, members) class indices: C-contiguous uint8 or uint16."""
-    labels: np.ndarray | None = None
-    """The true class index of each sample, int64."""
-    classes: tuple[str, ...] | None = None
-    """Class names in tie order. None where the votes are plain numbers."""
-    scores: np.ndarray | None = None
-    """(samples, members, classes), kept for aggregations that need rankings."""
-    n_classes: int | None = None
-    """How many classes there are, where names or scores tell."""
-
-    @property
-    def n_samples(self) -> int:
-        return self.votes.shape[0]
-
-    @property
-    def n_members(self) -> int:
-        return self.votes.shape[1]
 
 
 def as_ballots(

@@ -1,0 +1,1 @@
+"""Deadlines, threads, signals and argument checks: what every stage uses, and no stage owns."""

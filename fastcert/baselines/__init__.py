@@ -1,0 +1,1 @@
+"""Published certificates of another kind, for comparison."""
