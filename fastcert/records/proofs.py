@@ -1,0 +1,78 @@
+"""The evidence that a lower bound rests on. docs/methods.md has the arguments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class SearchProof:
+    """A search that ran to its end. It leaves nothing to check but by searching again."""
+
+    edits: int
+    """The budget that it was made for, which may be larger than the certificate's own."""
+    block_size: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class RltMultipliers:
+    """For each sample in use, sparse multipliers of 0 <= x <= 1 on a flip and off it."""
+
+    level: np.ndarray
+    """0 marks a sample without any."""
+    starts: np.ndarray
+    columns: np.ndarray
+    on_flip: np.ndarray
+    off_flip: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Multipliers:
+    """A quadratic above the flips of the samples in use."""
+
+    used: np.ndarray
+    """Which constraints have multipliers."""
+    blend: np.ndarray
+    """For each sample in use, the weight of its quadratic against the trivial bound, 1."""
+    offset: np.ndarray
+    correlation: np.ndarray
+    back: np.ndarray
+    """For each constraint in use, the distance back to its parent."""
+    pairs: np.ndarray
+    """For the free variables, the upper triangle, line by line."""
+    diagonal: np.ndarray
+    rlt: RltMultipliers | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf:
+    lost: np.ndarray
+    """Which samples are given up."""
+    multipliers: Multipliers | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class MomentProof:
+    """A tree that splits the attacks, with multipliers at each leaf."""
+
+    edits: int
+    constraints: np.ndarray
+    """(sample, leader, rival, ally) for each constraint."""
+    duplicates: np.ndarray
+    """Pairs of a sample and the identical one whose constraints stand for it."""
+    splits: np.ndarray
+    """The tree in preorder: the variable that a node splits on, 0 before 1, or -1 at a leaf."""
+    leaves: tuple[Leaf, ...]
+    moves: np.ndarray | None = None
+    """If the variables are rows of the membership, those rows. Otherwise they are the members, by group."""
+
+
+Proof = SearchProof | MomentProof
+
+
+@dataclass(frozen=True, eq=False)
+class Checkable:
+    """A weaker bound than a search's, whose proof is quick to check."""
+
+    lower: int
+    proof: MomentProof
