@@ -36,6 +36,9 @@ vote_options = options(
     click.option("--labels", type=PATH, metavar="FILE", help="True classes, if VOTES does not hold them."),
     click.option("--classes", metavar="A,B,...", help="Every class, in tie order: the earlier wins."),
     click.option(
+        "--abstain", metavar="VALUE", help="The vote that stands for no vote: -1, a name, nan or ''."
+    ),
+    click.option(
         "--transpose/--no-transpose",
         default=None,
         help="VOTES is (members, samples), or is not, however it looks.",
@@ -69,8 +72,7 @@ setting_options = options(
     click.option(
         "--aggregation",
         type=click.Choice(AGGREGATIONS),
-        default="plurality",
-        show_default=True,
+        show_default="from VOTES, or plurality",
         help="How the members' ballots give a prediction. Run-off needs scores.",
     ),
 )
@@ -106,13 +108,19 @@ def load(
     membership: Path | None = None,
     design: str | None = None,
     threat: str | None = None,
-    aggregation: str = "plurality",
+    aggregation: str | None = None,
+    abstain: str | None = None,
 ) -> Inputs:
     """Read and validate what the flags name. A file given by a flag stands in for that part of `file`."""
     from fastcert.files import reader
 
     ranked = aggregation == "runoff"
     held = reader.read_votes(file, scores=ranked, transpose=bool(transpose))
+    if aggregation and held.aggregation not in (None, aggregation):
+        raise ValueError(f"{file} records the aggregation {held.aggregation!r}, not {aggregation!r}")
+    aggregation = aggregation or held.aggregation or "plurality"
+    ranked = aggregation == "runoff"
+    held = held if abstain is None else replace(held, abstain=abstain)
     if labels is not None:
         held = replace(
             held, labels=reader.read_vector(labels, "labels", len(held.votes) if held.votes.ndim else 0)
@@ -137,6 +145,8 @@ def load(
             "there are more members than samples; if the file is (members, samples), pass --transpose"
         )
 
+    if held.overlap is not None:
+        raise ValueError(f"{file} records an overlap, which cannot be certified yet")
     setting = {
         "groups": reader.read_vector(groups, "groups", ballots.n_members) if groups else held.groups,
         "membership": reader.read_membership(membership) if membership else held.membership,
@@ -153,7 +163,7 @@ def load(
 
 
 def _validate(held: VoteFile, classes: str | list[str] | None, ranked: bool, oriented: bool) -> Ballots:
-    from fastcert.votes import TransposedError, TransposedWarning, as_ballots
+    from fastcert.votes import TransposedWarning, as_ballots
 
     with warnings.catch_warnings():
         warnings.simplefilter("error", TransposedWarning)
@@ -162,13 +172,20 @@ def _validate(held: VoteFile, classes: str | list[str] | None, ranked: bool, ori
                 held.votes,
                 held.labels,
                 classes=_classes(held, classes),
+                abstain=held.abstain,
                 keep_scores=ranked,
                 oriented=oriented,
             )
         except TransposedWarning as warning:
             raise ValueError(f"{warning} (--transpose), or else pass --no-transpose") from warning
-        except TransposedError as error:
-            raise ValueError(f"{error} (--transpose)") from error
+    if held.cast is not None and ballots.scores is not None:
+        from fastcert.votes.ballots import from_scores
+        from fastcert.votes.classes import Classes
+
+        listed = Classes(ballots.classes)
+        ballots = from_scores(ballots.scores, ballots.labels, listed, held.abstain, held.cast)
+    ballots = replace(ballots, aggregation=held.aggregation, open_classes=held.open_classes, ids=held.ids)
+    ballots = replace(ballots, provenance=held.provenance or ballots.provenance)
     if held.headerless and ballots.labels is not None:
         _check_no_label_column(ballots)
     return ballots

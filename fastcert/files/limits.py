@@ -9,6 +9,8 @@ MAX_BUDGET = 10**15
 MAX_BUDGETS = 10_000
 MAX_BYTES = 64 << 30
 """For any one array, as stored."""
+MAX_PACKING = 1032
+"""How many times its own size a file may unpack to. Deflate, which NumPy and gzip use, can do no more."""
 
 
 def check_size(name: str, shape: tuple[int, ...], itemsize: int) -> None:
@@ -18,3 +20,16 @@ def check_size(name: str, shape: tuple[int, ...], itemsize: int) -> None:
             f"{name} has shape {shape}, past the limit of {MAX_BYTES >> 30} GiB an array "
             f"and {MAX_SAMPLES:,} entries an axis"
         )
+
+
+def check_unpacked(n_bytes: int, file_size: int) -> None:
+    """Refuse a small file that would fill a great deal of memory."""
+    if n_bytes > max_unpacked(file_size):
+        raise ValueError(
+            f"it unpacks to more than {MAX_PACKING:,} times its size, which is past the limit; "
+            "if it really is that large, store it uncompressed"
+        )
+
+
+def max_unpacked(file_size: int) -> int:
+    return min(max(1 << 25, MAX_PACKING * file_size), MAX_BYTES)

@@ -1,23 +1,26 @@
-"""NumPy's .npy and .npz files. Nothing is unpickled, and no header is believed until it is checked."""
+"""The vote file: an .npz that records all that a certificate needs to know about an ensemble."""
 
+import json
 import os
-import zipfile
-import zlib
 from collections.abc import Sequence
+from dataclasses import asdict
 from math import prod
-from pathlib import Path
-from tokenize import TokenError
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 from numpy.typing import ArrayLike
 
+from fastcert.files.arrays import npz_keys, read_npz  # noqa: F401
 from fastcert.files.atomic import atomic_path
-from fastcert.files.limits import check_size
+from fastcert.records.provenance import Provenance
 
-VERSION = 1
-KEYS = ("version", "votes", "scores", "labels", "classes", "design", "groups", "membership")
+VERSION = 2
+SPARSE_KEYS = ("membership_shape", "membership_indptr", "membership_indices")
+KEYS = (
+    *("version", "votes", "scores", "labels", "ids", "classes", "open_classes", "abstain", "aggregation"),
+    *("design", "groups", "membership", *SPARSE_KEYS, "overlap", "unit", "provenance"),
+)
+_LARGEST_DENSE = 1 << 24
 
 
 def save_votes(
@@ -30,27 +33,52 @@ def save_votes(
     design: str | None = None,
     groups: ArrayLike | None = None,
     membership: ArrayLike | None = None,
+    aggregation: str | None = None,
+    overlap: int | None = None,
+    unit: str | None = None,
+    abstain: float | str | None = None,
+    open_classes: bool = False,
+    ids: ArrayLike | None = None,
+    provenance: Provenance | None = None,
 ) -> None:
     """Write an .npz that `fastcert bound` reads with no further flag.
 
-    With `classes`, whole-number `votes` and `labels` are positions in that list.
-    `membership` may be a SciPy sparse matrix; it is stored dense, and compresses well.
+    Args:
+        path: Where to write. The file appears whole or not at all.
+        votes: (samples, members) class numbers or names.
+        scores: (samples, members, classes), in place of `votes` or beside them.
+        labels: The true class of each sample.
+        classes: Every class, in tie order. Whole-number `votes` and `labels` are positions in this list.
+        design: How training rows were assigned to members.
+        groups: For hash bagging, a group number for each member.
+        membership: Rows or buckets by members, as an array or a SciPy sparse matrix.
+        aggregation: The ensemble's voting rule. Without it, the command's `--aggregation` decides.
+        overlap: How many members one edit controls, if they may be any.
+        unit: What a budget counts: "row" or "contributor".
+        abstain: The entry of `votes` that stands for no vote. With `scores` alone, a member abstains where
+            all of its scores are this value.
+        open_classes: Whether an edit may bring a new class.
+        ids: A name for each sample.
+        provenance: What the ensemble was trained on and what it trusts, for the reader of a result.
     """
     if votes is None and scores is None:
         raise ValueError("there is nothing to save: give votes or scores")
-    if membership is not None:
-        sparse = hasattr(membership, "toarray")
-        membership = membership.astype(bool).toarray() if sparse else np.asarray(membership, bool)  # type: ignore[union-attr]
     given = {
         "version": VERSION,
         "votes": votes,
         "scores": scores,
         "labels": labels,
+        "ids": ids,
         "classes": None if classes is None else [str(name) for name in classes],
+        "open_classes": open_classes or None,
+        "abstain": abstain,
+        "aggregation": aggregation,
         "design": design,
         "groups": groups,
-        "membership": membership,
-    }
+        "overlap": overlap,
+        "unit": unit,
+        "provenance": provenance and json.dumps(asdict(provenance)),
+    } | ({} if membership is None else _membership_arrays(membership))
     arrays = {key: np.asarray(value) for key, value in given.items() if value is not None}
     # Names from pandas arrive as objects, which NumPy would pickle.
     arrays = {key: array.astype(str) if array.dtype == object else array for key, array in arrays.items()}
@@ -58,58 +86,23 @@ def save_votes(
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
-def read_npy(path: Path) -> np.ndarray:
-    """Scores are mapped rather than read, so that they can be larger than memory."""
-    with path.open("rb") as file:
-        shape = _check_header("the array", file, path.stat().st_size)
-    return np.asarray(np.load(path, mmap_mode="r" if len(shape) == 3 else None, allow_pickle=False))
+def _membership_arrays(membership: Any) -> dict[str, Any]:
+    """A small or well-filled matrix as it is, and any other as compressed sparse rows."""
+    from scipy import sparse
+
+    matrix = sparse.csr_array(
+        membership.astype(bool) if sparse.issparse(membership) else np.asarray(membership, bool)
+    )
+    matrix.eliminate_zeros()
+    if prod(matrix.shape) <= max(_LARGEST_DENSE, matrix.indices.nbytes):
+        return {"membership": matrix.toarray()}
+    return dict(zip(SPARSE_KEYS, (matrix.shape, matrix.indptr, matrix.indices), strict=True))
 
 
-def npz_keys(path: Path) -> list[str]:
+def parse_provenance(text: str) -> Provenance:
+    import msgspec
+
     try:
-        with zipfile.ZipFile(path) as archive:
-            return [name.removesuffix(".npy") for name in archive.namelist()]
-    except (zipfile.BadZipFile, NotImplementedError) as error:
-        raise ValueError(f"the archive is cut short or damaged ({error})") from error
-
-
-def read_npz(path: Path, key: str) -> np.ndarray:
-    try:
-        with zipfile.ZipFile(path) as archive, archive.open(f"{key}.npy") as file:
-            _check_header(f"'{key}'", file, archive.getinfo(f"{key}.npy").file_size)
-            file.seek(0)
-            return npy.read_array(file, allow_pickle=False)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, RuntimeError) as error:
-        raise ValueError(f"'{key}' is cut short or damaged ({error})") from error
-
-
-def read_sparse(path: Path) -> Any:
-    """Read what scipy.sparse.save_npz wrote."""
-    from scipy.sparse import load_npz
-
-    arrays = {key: read_npz(path, key) for key in npz_keys(path)}
-    try:
-        check_size("the matrix", (int(arrays["shape"].max()),), 1)
-        matrix = load_npz(path)
-        if hasattr(matrix, "check_format"):
-            matrix.check_format()
-    except (KeyError, TypeError, NotImplementedError) as error:
-        raise ValueError(f"it is not a whole sparse matrix ({error})") from error
-    return matrix
-
-
-def _check_header(name: str, file: IO[bytes], n_bytes: int) -> tuple[int, ...]:
-    try:
-        read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        shape, _, dtype = read(file)
-    except (ValueError, SyntaxError, TokenError, TypeError) as error:
-        raise ValueError(f"the header of {name} is cut short or damaged") from error
-    if dtype.hasobject:
-        raise ValueError(
-            f"{name} holds pickled Python objects, which are never loaded; "
-            "save it as numbers or with .astype(str)"
-        )
-    check_size(name, shape, dtype.itemsize)
-    if prod(shape) * dtype.itemsize > n_bytes - file.tell():
-        raise ValueError(f"{name} is cut short: its header claims shape {shape}, more than the file holds")
-    return shape
+        return msgspec.json.decode(text, type=Provenance)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(f"its provenance is damaged ({error})") from error

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from fastcert.files import npz
+from fastcert.files.arrays import npz_keys, read_npy, read_npz
 from fastcert.files.cells import as_array
 from fastcert.files.pth import read_pth
+from fastcert.records.provenance import Provenance
 
 _BARE = "arr_0"
 """The key of an array that has no name, as in np.savez."""
@@ -33,6 +35,15 @@ class VoteFile:
     design: str | None = None
     groups: np.ndarray | None = None
     membership: np.ndarray | None = None
+    aggregation: str | None = None
+    overlap: int | None = None
+    unit: str | None = None
+    abstain: Any = None
+    open_classes: bool = False
+    ids: np.ndarray | None = None
+    provenance: Provenance | None = None
+    cast: np.ndarray | None = None
+    """The votes, where `votes` holds the scores."""
     ignored: tuple[str, ...] = ()
     """The columns of a table that are neither members nor labels."""
     headerless: bool = False
@@ -57,9 +68,19 @@ def read_votes(path: str | os.PathLike[str], *, scores: bool = False, transpose:
         def load(key: str) -> Any:
             return as_array(arrays[key](), key) if key in arrays else None
 
-        if "version" in arrays and (version := load("version").tolist()) != npz.VERSION:
+        if "version" in arrays and (version := load("version").tolist()) not in (1, npz.VERSION):
             raise ValueError(f"it has format version {version!r:.20}, and this fastcert reads {npz.VERSION}")
         _check_spelling(arrays)
+        from fastcert.files.sparse import read_stored
+
+        def scalar(key: str) -> Any:
+            return load(key).item() if key in arrays else None
+
+        if arrays.keys() >= {"version", "scores"} and "votes" not in arrays and version == 1 and not scores:
+            raise ValueError(
+                "it holds rankings, but not the voting rule that they are for; give --aggregation"
+            )
+        scores = scores or scalar("aggregation") == "runoff"
         votes = load(_pick(arrays, ("scores", "votes") if scores else ("votes", "scores")))
         return VoteFile(
             votes.swapaxes(0, 1) if transpose and votes.ndim > 1 else votes,
@@ -67,7 +88,12 @@ def read_votes(path: str | os.PathLike[str], *, scores: bool = False, transpose:
             classes=load("classes"),
             design=str(load("design").astype(str)) if "design" in arrays else None,
             groups=load("groups"),
-            membership=load("membership"),
+            membership=read_stored(path) if npz.SPARSE_KEYS[0] in arrays else load("membership"),
+            **{key: scalar(key) for key in ("aggregation", "overlap", "unit", "abstain")},
+            open_classes=bool(scalar("open_classes")),
+            ids=load("ids"),
+            provenance=npz.parse_provenance(scalar("provenance")) if "provenance" in arrays else None,
+            cast=load("votes") if scores else None,
             versioned="version" in arrays,
         )
 
@@ -93,7 +119,9 @@ def read_membership(path: str | os.PathLike[str]) -> Any:
             return _read_vote_table(path, transpose=False).votes
         if not arrays.keys() >= _SPARSE:
             return as_array(arrays[_pick(arrays, ("membership",))](), "membership")
-        return npz.read_sparse(path)
+        from fastcert.files.sparse import read_sparse
+
+        return read_sparse(path)
 
 
 @contextmanager
@@ -115,13 +143,13 @@ def _open(path: Path) -> _Loaders | None:
     if not magic:
         raise ValueError("it is empty")
     if magic == b"\x93NUMPY":
-        return {_BARE: partial(npz.read_npy, path)}
+        return {_BARE: partial(read_npy, path)}
     if magic.startswith((b"PK\3\4", b"PK\5\6")):
-        keys = npz.npz_keys(path)
+        keys = npz_keys(path)
         if "[Content_Types].xml" in keys:
             raise ValueError("it is an Excel workbook; save the sheet as CSV")
         if not any(key.endswith("/data.pkl") for key in keys):
-            return {key: partial(npz.read_npz, path, key) for key in keys}
+            return {key: partial(read_npz, path, key) for key in keys}
     elif not (magic.startswith(b"\x80") and suffix in (".pth", ".pt")):
         if magic.startswith(b"\x80"):
             raise ValueError("it is a pickle, which is never loaded; save the votes with np.save")

@@ -4,14 +4,12 @@ pandas does the parsing. This module only finds the separator, and the line wher
 """
 
 import csv
-import json
 import os
 import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -22,9 +20,18 @@ import pandas as pd
 
 from fastcert.files.cells import as_number
 from fastcert.files.limits import MAX_MEMBERS, MAX_SAMPLES
+from fastcert.files.text import open_text
 
 _HEAD_LINES = 40
 _SEPARATORS = "\t;,|"
+
+
+class Header(NamedTuple):
+    separator: str
+    names: list[str]
+    """Stripped, in Unicode form NFC, and empty where a column has none."""
+    n_lines: int
+    """How many lines come before the first row."""
 
 
 class _Row(NamedTuple):
@@ -53,7 +60,7 @@ def read_table(
             If not, they are numbered. By default it always does.
     """
     path = Path(path)
-    with _open_text(path) as file:
+    with open_text(path) as file:
         separator, rows = _split(list(islice(file, _HEAD_LINES)))
         first, *below = _skip_titles(rows)
         n_fields = max(row.n_fields for row in [first, *below])
@@ -78,18 +85,18 @@ def read_table(
         return frame
 
 
-@contextmanager
-def _open_text(path: Path) -> Iterator[TextIO]:
-    """Open UTF-8 or, by its byte-order mark, UTF-16. Errors in the block are given the file's name."""
-    with path.open("rb") as file:
-        encoding = json.detect_encoding(file.read(4))
-    try:
-        with path.open(encoding=encoding) as text:
-            yield text
-    except UnicodeError as error:
-        raise ValueError(f"{path}: it is not UTF-8 text; save the table as 'CSV UTF-8'") from error
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+def find_header(file: TextIO, column: str) -> Header:
+    """Read up to the first line that names `column`, and no further, so that no row below has a say.
+
+    The separator is the one that splits that line into the most names. Spaces count only where no other does.
+    """
+    for n_lines in range(1, _HEAD_LINES + 1):
+        line = file.readline().removeprefix("# ")
+        splits = [(row, s) for s in ",;\t| " for row in _rows([line], s) if _clean(column) in row.cells]
+        if splits:
+            row, separator = max(splits, key=lambda split: split[0].n_fields if split[1] != " " else 1.5)
+            return Header(separator, row.cells + [""] * (row.n_fields - len(row.cells)), n_lines)
+    raise ValueError(f"none of its first {_HEAD_LINES} lines names a column {column!r}")
 
 
 def _clean(text: str) -> str:

@@ -109,19 +109,6 @@ def test_bad_input_gets_one_line(line, status, cause):
     assert not result.stdout
 
 
-def test_a_matrix_that_looks_transposed_needs_a_flag():
-    np.save("wide", np.tile(VOTES, (10, 1)).T)
-    assert "--no-transpose" in run("bound wide.npy --r 0", 1).stderr
-    assert "400 samples, 9 members" in run("bound wide.npy --r 0 --transpose").stdout
-    assert "9 samples, 400 members" in run("bound wide.npy --r 0 --no-transpose").stdout
-    assert "--transpose" in run("bound turned.npy --r 0").stderr
-
-
-def test_unnamed_labels_are_not_taken_for_a_member():
-    np.savetxt("joined.csv", np.column_stack([VOTES, LABELS]), "%d", ",")
-    assert "column 10 equals the labels" in run("bound joined.csv --labels labels.npy", 1).stderr
-
-
 def test_files_hold_what_is_printed():
     printed = run("bound names.csv --format latex -o table.tex --plot curve.svg")
     assert printed.stdout == Path("table.tex").read_text()

@@ -174,7 +174,7 @@ def archive(file, name, content):
         (lambda f: np.savez(f, a=VOTES, b=VOTES), "no array named 'votes' or 'scores'; it holds 'a', 'b'"),
         (lambda f: np.savez(f, labels=LABELS), "no array named 'votes'"),
         (lambda f: np.savez(f, votes=VOTES, group=[0] * 6), "rename it to 'groups'"),
-        (lambda f: np.savez(f, votes=VOTES, version=2), "version 2"),
+        (lambda f: np.savez(f, votes=VOTES, version=3), "version 3"),
         ("", "empty"),
         ("0,1,2\n1,1,2\n0,0,2\n", "could be column numbers or votes"),
         ("0,1,1\n1,0,0\n2,0,0\n3,1,1\n", "column 1 looks like ids, but could be a member"),
@@ -257,7 +257,7 @@ def test_membership_in_its_own_file(tmp_path, write):
     assert (sparse.csr_array(read_membership(written(tmp_path, write))).toarray() == (VOTES == 0)).all()
 
 
-def test_version_1_stays_readable_and_is_what_is_written(tmp_path):
+def test_version_1_stays_readable(tmp_path):
     parts = {"labels": [1, 0], "classes": [7, 1], "design": "hash", "groups": [0, 0, 1]}
     save_votes(tmp_path / "new.npz", votes=[[1, 1, 0], [0, 1, 0]], **parts)
     for path in (tmp_path / "new.npz", Path(__file__).with_name("votes-v1.npz")):

@@ -1,0 +1,33 @@
+"""Validate and narrow class numbers in one pass, since reading wide votes costs more than counting them."""
+
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+
+ctypedef fused wide_t:
+    uint16_t
+    uint32_t
+    uint64_t
+
+ctypedef fused narrow_t:
+    uint8_t
+    uint16_t
+
+cdef enum:
+    BLOCK = 4096
+
+
+def narrow(const wide_t[::1] values, narrow_t[::1] out):
+    if values.shape[0] != out.shape[0]:
+        raise ValueError("values and out differ in length")
+    cdef Py_ssize_t start = 0, i, n
+    cdef wide_t bits = 0
+    cdef const wide_t* source
+    cdef narrow_t* target
+    with nogil:
+        while start < values.shape[0] and bits == <narrow_t>bits:
+            n = min(<Py_ssize_t>BLOCK, values.shape[0] - start)
+            source, target = &values[start], &out[start]
+            for i in range(n):
+                bits |= source[i]
+                target[i] = <narrow_t>source[i]
+            start += n
+    return bits == <narrow_t>bits
