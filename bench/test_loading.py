@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fastcert.files.reader import read_votes
-from fastcert.votes import as_ballots
+from fastcert.cli.inputs import load
 
 
 def ensemble(n_samples, n_members):
@@ -37,8 +36,7 @@ def write(path, n_samples, n_members):
 
 
 def ours(path):
-    held = read_votes(path)
-    return as_ballots(held.votes, held.labels).votes
+    return load(path, design="partition").ballots.votes
 
 
 def library(path):

@@ -113,8 +113,8 @@ def test_transposed_votes_warn():
     votes = np.where(rng.random((500, 500)) < 0.7, truth, rng.integers(10, size=(500, 500)))
     with pytest.warns(TransposedWarning, match="transpose"):
         as_ballots(votes.T, truth)
-    with pytest.warns(TransposedWarning, match="10 samples by 5,000 members"):
-        as_ballots(rng.integers(2, size=(10, 5000)))
+    with pytest.warns(TransposedWarning, match="10 samples by 500 members"):
+        as_ballots(votes.T[:10])
 
 
 @pytest.mark.parametrize(

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import re
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from fastcert.cli import subsets
 from fastcert.records.names import AGGREGATIONS, DESIGNS, THREATS
 
 if TYPE_CHECKING:
-    from fastcert.files.reader import VoteFile
-    from fastcert.votes import Ballots
+    from fastcert.files.held import Held
+    from fastcert.records.ballots import Ballots
+    from fastcert.votes.classes import Classes
 
 PATH = click.Path(path_type=Path)
+_COUNT = click.IntRange(min=1)
 
 
 def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -31,6 +32,14 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return decorate
 
 
+def _names_option(flag: str, metavar: str, meaning: str) -> Callable[[Any], Any]:
+    return click.option(flag, metavar=metavar, help=meaning, callback=lambda _, __, text: _split(text))
+
+
+def _split(text: str | None) -> tuple[str, ...]:
+    return () if text is None else tuple(name.strip() for name in text.split(","))
+
+
 vote_options = options(
     click.argument("file", metavar="VOTES", type=PATH),
     click.option("--labels", type=PATH, metavar="FILE", help="True classes, if VOTES does not hold them."),
@@ -38,6 +47,12 @@ vote_options = options(
     click.option(
         "--abstain", metavar="VALUE", help="The vote that stands for no vote: -1, a name, nan or ''."
     ),
+    _names_option("--columns", "A,B*,...", "A table's members, by name or pattern."),
+    click.option("--label-column", metavar="NAME", help="A table's labels."),
+    _names_option("--ignore", "A,B*,...", "Columns or keys to leave out."),
+    _names_option("--long", "SAMPLE,MEMBER,VOTE", "The columns of a table that has a row for each vote."),
+    click.option("--header/--no-header", default=None, help="A table's first row names its columns, or not."),
+    _names_option("--axes", "A,B,...", "An array's axes: samples, members, and any classes and networks."),
     click.option(
         "--transpose/--no-transpose",
         default=None,
@@ -53,6 +68,16 @@ metric_option = click.option(
 overlap_options = options(
     click.option("--groups", type=PATH, metavar="FILE", help="Hash bagging: a group number for each member."),
     click.option("--membership", type=PATH, metavar="FILE", help="Rows or buckets by members, boolean."),
+    click.option("--overlap", type=_COUNT, metavar="D", help="One edit controls any D members."),
+    click.option("--finite", type=(_COUNT, _COUNT), metavar="K D", help="The published Finite Aggregation."),
+    click.option(
+        "--average",
+        type=PATH,
+        metavar="FILE",
+        multiple=True,
+        help="Boosted DPA: the scores of another network on each subset. Repeat it for more.",
+    ),
+    click.option("--in-order", is_flag=True, help="For --finite and --average: column i is member i."),
 )
 setting_options = options(
     metric_option,
@@ -60,7 +85,7 @@ setting_options = options(
     click.option(
         "--design",
         type=click.Choice(DESIGNS),
-        show_default="from VOTES, groups or membership",
+        show_default="from VOTES or the flags above",
         help="How training rows were assigned to members.",
     ),
     click.option(
@@ -77,7 +102,7 @@ setting_options = options(
     ),
 )
 jobs_option = click.option(
-    "--jobs", "-j", type=click.IntRange(min=1), metavar="N", show_default="all cores", help="Threads to use."
+    "--jobs", "-j", type=_COUNT, metavar="N", show_default="all cores", help="Threads to use."
 )
 
 
@@ -101,119 +126,93 @@ def load(
     file: Path,
     *,
     labels: Path | None = None,
-    classes: str | list[str] | None = None,
-    transpose: bool | None = None,
+    classes: str | Sequence[str] | None = None,
+    abstain: str | None = None,
     metric: str | None = None,
     groups: Path | None = None,
     membership: Path | None = None,
+    overlap: int | None = None,
+    finite: tuple[int, int] | None = None,
+    average: Sequence[Path] = (),
+    in_order: bool = False,
     design: str | None = None,
     threat: str | None = None,
     aggregation: str | None = None,
-    abstain: str | None = None,
+    **layout_flags: Any,
 ) -> Inputs:
-    """Read and validate what the flags name. A file given by a flag stands in for that part of `file`."""
-    from fastcert.files import reader
+    """Read and validate what the flags name. `layout_flags` are the fields of a `Layout`."""
+    from fastcert.files.layout import Layout
+    from fastcert.files.names import quoted
+    from fastcert.files.reader import read_vector, read_votes
+    from fastcert.files.text import naming
+    from fastcert.votes.classes import means_empty
+    from fastcert.votes.research import averaged
 
-    ranked = aggregation == "runoff"
-    held = reader.read_votes(file, scores=ranked, transpose=bool(transpose))
-    if aggregation and held.aggregation not in (None, aggregation):
-        raise ValueError(f"{file} records the aggregation {held.aggregation!r}, not {aggregation!r}")
-    aggregation = aggregation or held.aggregation or "plurality"
-    ranked = aggregation == "runoff"
-    held = held if abstain is None else replace(held, abstain=abstain)
-    if labels is not None:
-        held = replace(
-            held, labels=reader.read_vector(labels, "labels", len(held.votes) if held.votes.ndim else 0)
-        )
-    if metric == "accuracy" and held.labels is None:
-        raise ValueError(f"{file} has no labels, which accuracy needs; give --labels FILE")
-    if design and held.design and design != held.design:
-        raise ValueError(f"{file} records the design {held.design!r}, not {design!r}")
+    layout = Layout(**layout_flags, gaps=means_empty(abstain))
+    held = read_votes(file, layout, aggregation)
+    with naming(file):
+        if average:
+            held = averaged(held, ((path.name, read_votes(path, layout, aggregation)) for path in average))
+        if labels is not None:
+            held = held.with_labels(
+                read_vector(labels, "labels", len(held.array), held.ids), f"in {labels.name}"
+            )
+        if metric == "accuracy" and held.labels is None:
+            raise ValueError("it has no labels, which accuracy needs; give --labels FILE or --label-column")
+        held = subsets.with_flags(held, design, groups, membership, overlap)
+        held = subsets.with_research(held, finite, 1 + len(average), in_order)
+        # Groups or a membership fit only one axis, unless both are as long.
+        fitted = finite or held.groups is not None or held.membership is not None
+        oriented = layout.transpose is not None or held.certain
+        oriented |= bool(fitted) and len(held.array) != held.array.shape[1]
+        ballots = _ballots(held, _classes(held, classes), abstain, oriented)
 
-    # Groups or a membership that fit the members show which axis is which.
-    oriented = transpose is not None or held.versioned
-    oriented |= any(part is not None for part in (groups, membership, held.groups, held.membership))
-    with reader.naming(file):
-        ballots = _validate(held, classes, ranked, oriented)
-    notes = (
-        [f"left out, as neither members nor labels: {', '.join(map(repr, held.ignored))}"]
-        if held.ignored
-        else []
-    )
+    notes = [f"left out, as neither members nor labels: {quoted(held.left_out)}"] if held.left_out else []
     if not oriented and ballots.labels is None and ballots.n_members > ballots.n_samples:
         notes.append(
             "there are more members than samples; if the file is (members, samples), pass --transpose"
         )
-
     if held.overlap is not None:
-        raise ValueError(f"{file} records an overlap, which cannot be certified yet")
-    setting = {
-        "groups": reader.read_vector(groups, "groups", ballots.n_members) if groups else held.groups,
-        "membership": reader.read_membership(membership) if membership else held.membership,
-        "design": design or held.design,
-        "threat": threat,
-        "aggregation": aggregation,
-    }
+        raise ValueError("an overlap cannot be certified yet")
+    setting = {"groups": held.groups, "membership": held.membership, "design": held.design, "threat": threat}
     return Inputs(
         replace(ballots, labels=None) if metric == "robustness" else ballots,
-        setting,
-        [path for path in (file, labels, groups, membership) if path],
+        setting | {"aggregation": ballots.aggregation},
+        [path for path in (file, labels, groups, membership, *average) if path],
         notes,
     )
 
 
-def _validate(held: VoteFile, classes: str | list[str] | None, ranked: bool, oriented: bool) -> Ballots:
-    from fastcert.votes import TransposedWarning, as_ballots
+def _ballots(held: Held, classes: Classes | None, abstain: str | None, oriented: bool) -> Ballots:
+    from fastcert.votes.ballots import build
+    from fastcert.votes.classes import value_of
+    from fastcert.votes.doubts import looks_transposed
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", TransposedWarning)
-        try:
-            ballots = as_ballots(
-                held.votes,
-                held.labels,
-                classes=_classes(held, classes),
-                abstain=held.abstain,
-                keep_scores=ranked,
-                oriented=oriented,
-            )
-        except TransposedWarning as warning:
-            raise ValueError(f"{warning} (--transpose), or else pass --no-transpose") from warning
-    if held.cast is not None and ballots.scores is not None:
-        from fastcert.votes.ballots import from_scores
-        from fastcert.votes.classes import Classes
-
-        listed = Classes(ballots.classes)
-        ballots = from_scores(ballots.scores, ballots.labels, listed, held.abstain, held.cast)
-    ballots = replace(ballots, aggregation=held.aggregation, open_classes=held.open_classes, ids=held.ids)
-    ballots = replace(ballots, provenance=held.provenance or ballots.provenance)
-    if held.headerless and ballots.labels is not None:
-        _check_no_label_column(ballots)
+    if abstain is not None and held.abstain is not None and value_of(abstain) != value_of(held.abstain):
+        raise ValueError(f"it records that {held.abstain!r} is an abstention, not {abstain!r}")
+    held = replace(
+        held,
+        abstain=held.abstain if abstain is None else abstain,
+        aggregation=held.aggregation or "plurality",
+    )
+    ballots = build(held, classes, keep_scores=held.aggregation == "runoff")
+    if not oriented and looks_transposed(ballots):
+        raise ValueError(
+            f"the votes were read as {ballots.n_samples:,} samples by {ballots.n_members:,} members, but "
+            "look like (members, samples); pass --transpose if they are, or else --no-transpose"
+        )
     return ballots
 
 
-def _classes(held: VoteFile, flag: str | list[str] | None) -> Any:
+def _classes(held: Held, flag: str | Sequence[str] | None) -> Classes | None:
     """`--classes 1,0` means the votes 1 and 0, in that order, and not new names for the votes 0 and 1."""
+    from fastcert.votes.classes import Classes
+
+    recorded = None if held.classes is None else Classes.listed(held.classes)
     if flag is None:
-        return held.classes
-    names = [name.strip() for name in flag.split(",")] if isinstance(flag, str) else flag
-    if held.classes is not None:
-        if names != held.classes.astype(str).tolist():
-            raise ValueError("it records its own classes and their order, which --classes cannot change")
-        return held.classes
-    if "" in names:
+        return recorded
+    if isinstance(flag, str) and "" in (flag := _split(flag)):
         raise ValueError("--classes has an empty name")
-    if all(re.fullmatch(r"[+-]?[0-9]{1,15}", name) for name in names) and held.votes.ndim == 2:
-        return [int(name) for name in names]
-    return names
-
-
-def _check_no_label_column(ballots: Ballots) -> None:
-    """A table without a header may hold its labels first or last, where they would pass for a member."""
-    assert ballots.labels is not None
-    mistakes = (ballots.votes != ballots.labels[:, None]).sum(axis=0)
-    for column in (0, ballots.n_members - 1):
-        if mistakes[column] == 0 and (mistakes >= 5).sum() == ballots.n_members - 1 > 0:
-            raise ValueError(
-                f"column {column + 1} equals the labels, so it may not be a member; "
-                "add a header that calls it 'label', or names it like the members"
-            )
+    if recorded and recorded.names != Classes.listed(flag).names:
+        raise ValueError("it records its own classes and their order, which --classes cannot change")
+    return recorded or Classes.listed(flag, typed=False)

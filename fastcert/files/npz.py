@@ -97,12 +97,3 @@ def _membership_arrays(membership: Any) -> dict[str, Any]:
     if prod(matrix.shape) <= max(_LARGEST_DENSE, matrix.indices.nbytes):
         return {"membership": matrix.toarray()}
     return dict(zip(SPARSE_KEYS, (matrix.shape, matrix.indptr, matrix.indices), strict=True))
-
-
-def parse_provenance(text: str) -> Provenance:
-    import msgspec
-
-    try:
-        return msgspec.json.decode(text, type=Provenance)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise ValueError(f"its provenance is damaged ({error})") from error

@@ -23,6 +23,7 @@ from fastcert.files.limits import MAX_MEMBERS, MAX_SAMPLES
 from fastcert.files.text import open_text
 
 _HEAD_LINES = 40
+_CELLS_FOR_FREE = 1 << 22
 _SEPARATORS = "\t;,|"
 
 
@@ -47,6 +48,7 @@ def read_table(
     path: str | os.PathLike[str],
     *,
     as_text: bool = False,
+    gaps: bool = False,
     is_header: Callable[[list[str], list[list[str]]], bool] | None = None,
 ) -> pd.DataFrame:
     """Read a table, skipping title lines, blank rows and empty columns that have no name.
@@ -56,13 +58,14 @@ def read_table(
 
     Args:
         as_text: Keep every cell a string, `""` where empty, so that no row affects how another is read.
+        gaps: A row of empty cells is data, and a row that lacks cells is an error.
         is_header: Given the first row and some below it, says whether that row names the columns.
             If not, they are numbered. By default it always does.
     """
     path = Path(path)
     with open_text(path) as file:
         separator, rows = _split(list(islice(file, _HEAD_LINES)))
-        first, *below = _skip_titles(rows)
+        first, *below = _skip_titles(rows, gaps)
         n_fields = max(row.n_fields for row in [first, *below])
         if n_fields > MAX_MEMBERS:
             raise ValueError(f"it has {n_fields:,} columns, past the limit of {MAX_MEMBERS:,}")
@@ -71,11 +74,14 @@ def read_table(
         for row in below:
             if len(row.cells) > max(len(names), first.n_fields):
                 raise _ragged(row, first.n_fields)
-        file.seek(0)
-        frame = _parse(file, separator, first.end if headed else first.start, n_fields, as_text)
+        skip = first.end if headed else first.start
+        if gaps:
+            skip = skip if headed else 0
+            _check_whole(file, separator, skip, n_fields)
+        frame = _parse(file, separator, skip, n_fields, as_text)
 
         names = (names if headed else []) + [""] * n_fields
-        frame = _without_blanks(frame, [c for c in frame.columns if not names[c]])
+        frame = _without_blanks(frame, [c for c in frame.columns if not names[c]], gaps)
         if headed:
             blanks = {c: f"Unnamed: {c}" for c in frame.columns if not names[c]}
             blanks = {c: name + ".1" * (name in names) for c, name in blanks.items()}
@@ -129,6 +135,8 @@ def _split(lines: list[str]) -> tuple[str, list[_Row]]:
     """Choose the separator that splits the most lines alike. Spaces count only where no other does."""
     if any("\0" in line for line in lines):
         raise ValueError("it holds NUL bytes, so it is damaged or not a text table")
+    if re.match(r'\s*(\{\s*"|\[\s*[-\d"\[{])', "".join(lines[:2])):
+        raise ValueError("it is JSON, which is not read; save it as CSV, or as an array with np.save")
     if lines and lines[0].startswith("# "):  # np.savetxt writes its header as a comment.
         lines = [line.removeprefix("# ") for line in lines]
 
@@ -158,9 +166,11 @@ def _lacks_corner(row: _Row, below: list[_Row]) -> bool:
     )
 
 
-def _skip_titles(rows: list[_Row]) -> list[_Row]:
+def _skip_titles(rows: list[_Row], gaps: bool) -> list[_Row]:
     """Drop the short lines above the table, unless they look like data that lost some cells."""
     width = _usual_width(rows)
+    if gaps and all(row.n_fields == rows[0].n_fields for row in rows):
+        return rows
     start = next(
         i for i, row in enumerate(rows) if len(row.cells) >= width or _lacks_corner(row, rows[i + 1 :])
     )
@@ -175,23 +185,36 @@ def _ragged(row: _Row, width: int) -> ValueError:
     return ValueError(f"line {row.start + 1} has {len(row.cells)} cells, but the table has {width} columns")
 
 
-def _without_blanks(frame: pd.DataFrame, unnamed: list[int]) -> pd.DataFrame:
+def _without_blanks(frame: pd.DataFrame, unnamed: list[int], gaps: bool) -> pd.DataFrame:
     """Drop the empty rows, and the empty columns among `unnamed`. Only an empty first cell costs a look."""
 
     def is_empty(cells: Any) -> Any:
         return cells.isna() | cells.eq("")
 
-    if (suspects := is_empty(frame[0])).any():
+    if not gaps and (suspects := is_empty(frame[0])).any():
         blank = is_empty(frame[suspects]).all(axis=1)
         frame = frame.drop(index=blank.index[blank]).reset_index(drop=True)
     if len(frame) == 0:
         raise ValueError("it has a header but no rows")
     first = is_empty(frame.iloc[0]).to_numpy()
+    if gaps and len(unnamed) == frame.shape[1]:  # With no header, such a column is a member that abstains.
+        return frame
     unused = [c for c in unnamed if first[c] and is_empty(frame[c]).all()]
     return frame.drop(columns=unused) if unused else frame
 
 
+def _check_whole(file: TextIO, separator: str, skip: int, n_fields: int) -> None:
+    """pandas fills a short row with empty cells, which would pass for abstentions."""
+    file.seek(0)
+    for number, line in islice(enumerate(file, 1), skip, None):
+        if line.strip() and (n := len(line.split(separator.strip(" ") or None))) < n_fields:
+            raise ValueError(f"line {number} has {n} cells, but the table has {n_fields} columns")
+
+
 def _parse(file: TextIO, separator: str, skip: int, n_fields: int, as_text: bool) -> pd.DataFrame:
+    # Short rows are filled, so a few wide ones could make a vast table of a small file.
+    most_rows = min(MAX_SAMPLES, max(_CELLS_FOR_FREE, 2 * file.seek(0, os.SEEK_END)) // n_fields)
+    file.seek(0)
     # pandas's own `skiprows` goes by quotes, so a quote in a title would cost rows of data.
     for _ in range(skip):
         file.readline()
@@ -201,7 +224,7 @@ def _parse(file: TextIO, separator: str, skip: int, n_fields: int, as_text: bool
                 file,
                 sep=r"\s+" if separator == " " else separator,
                 names=range(n_fields),
-                nrows=MAX_SAMPLES + 1,
+                nrows=most_rows + 1,
                 dtype=str if as_text else None,
                 skipinitialspace=True,
                 keep_default_na=False,
@@ -210,8 +233,8 @@ def _parse(file: TextIO, separator: str, skip: int, n_fields: int, as_text: bool
     except pd.errors.ParserError as error:
         cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
         raise ValueError(re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + skip), cause)) from error
-    if len(frame) > MAX_SAMPLES:
-        raise ValueError(f"it has more rows than the limit of {MAX_SAMPLES:,}")
+    if len(frame) > most_rows:
+        raise ValueError(f"most of its rows lack cells, or there are more than the limit of {MAX_SAMPLES:,}")
     for column, dtype in frame.dtypes.items():
         if dtype.kind == "O":
             cleaned = {

@@ -21,13 +21,19 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
 }
 
 
+class _NamedError(ValueError):
+    """Its message already says which file it is about."""
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Start the message of any ValueError with the file that it is about."""
+    """Start the message of any ValueError with the file that it is about. The innermost block wins."""
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
+        if isinstance(error, _NamedError):
+            raise
+        raise _NamedError(f"{path}: {error}") from error
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Validate arrays of votes or scores, with the samples first, and build their ballots."""
+"""Validate what a file or a user holds, and build its ballots."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,14 +6,55 @@ from typing import Any
 import numpy as np
 
 from fastcert.files.cells import as_array
+from fastcert.files.held import Held
 from fastcert.files.limits import MAX_CLASSES, MAX_MEMBERS, check_size
+from fastcert.files.names import quoted
 from fastcert.records.ballots import Ballots
-from fastcert.votes.classes import Classes, value_of
+from fastcert.votes.classes import Classes, name_of, value_of
 from fastcert.votes.coding import Coded, encode, index_type
+from fastcert.votes.doubts import check_no_label_column, check_scores, check_votes
 from fastcert.votes.scores import abstentions, first_choices
 
 
-def from_votes(votes: np.ndarray, labels: Any, classes: Classes | None, abstain: Any) -> Ballots:
+def build(held: Held, classes: Classes | None, keep_scores: bool) -> Ballots:
+    array = held.array
+    _check_shape(array)
+    if not held.certain:
+        (check_votes if array.ndim == 2 else check_scores)(array)
+    if array.ndim == 2:
+        ballots = _from_votes(array, held.labels, classes, held.abstain)
+    else:
+        ballots = _from_scores(array, held.labels, classes, held.abstain, held.votes)
+    check_ranked(ballots, keep_scores)
+    if held.headerless:
+        check_no_label_column(ballots)
+    if held.ids is not None and held.ids.shape != (len(array),):
+        raise ValueError(f"ids must name each of {len(array):,} samples, but have shape {held.ids.shape}")
+
+    reading = [*held.provenance.reading, *held.reading]
+    if held.left_out:
+        reading.append(f"Left out, as neither members nor labels: {quoted(held.left_out)}.")
+    if held.abstain is not None and not held.certain:
+        reading.append(f"The vote {name_of(held.abstain)!r} is read as an abstention.")
+    return replace(
+        ballots,
+        scores=ballots.scores if keep_scores else None,
+        aggregation=held.aggregation,
+        open_classes=held.open_classes,
+        ids=held.ids,
+        provenance=replace(held.provenance, reading=tuple(reading)),
+    )
+
+
+def check_ranked(ballots: Ballots, needed: bool) -> None:
+    if needed and ballots.scores is None:
+        raise ValueError(
+            "run-off needs each member's ranking of the classes, which bare votes do not give; "
+            "pass scores of shape (samples, members, classes)"
+        )
+
+
+def _from_votes(votes: np.ndarray, labels: Any, classes: Classes | None, abstain: Any) -> Ballots:
     coded, true = encode(votes, "votes"), _coded_labels(labels, votes.shape)
     classes = classes or Classes.seen(coded, true, abstain)
     table = classes.indices(coded, abstain)
@@ -28,8 +69,8 @@ def from_votes(votes: np.ndarray, labels: Any, classes: Classes | None, abstain:
     return ballots if abstain is None else _silenced(ballots, np.less(table, 0)[coded.codes])
 
 
-def from_scores(
-    scores: np.ndarray, labels: Any, classes: Classes | None, abstain: Any, votes: np.ndarray | None = None
+def _from_scores(
+    scores: np.ndarray, labels: Any, classes: Classes | None, abstain: Any, votes: np.ndarray | None
 ) -> Ballots:
     """Abstentions are looked for in `votes`, if they are given too."""
     classes, n_classes = classes or Classes(), scores.shape[2]
@@ -37,6 +78,8 @@ def from_scores(
         raise ValueError(f"the scores have {n_classes} classes, but {len(classes.names)} are named")
     true, silent = _coded_labels(labels, scores.shape), None
     if abstain is not None and votes is not None:
+        if votes.shape != scores.shape[:2]:
+            raise ValueError(f"the votes have shape {votes.shape}, but the scores {scores.shape}")
         coded = encode(votes, "votes")
         silent = np.array([value_of(cell) == value_of(abstain) for cell in coded.cells])[coded.codes]
     elif abstain is not None:
@@ -58,12 +101,7 @@ def relabelled(ballots: Ballots, labels: Any, classes: Classes) -> Ballots:
     return _silenced(replace(ballots, votes=ballots.votes * ~silent), silent)
 
 
-def check_shape(array: np.ndarray) -> None:
-    if array.ndim not in (2, 3):
-        raise ValueError(
-            "votes must have shape (samples, members), or (samples, members, classes) for scores, "
-            f"not {array.shape}"
-        )
+def _check_shape(array: np.ndarray) -> None:
     if array.size == 0:
         raise ValueError(f"the votes are empty: their shape is {array.shape}")
     check_size("votes", array.shape, array.itemsize)

@@ -36,6 +36,10 @@ def value_of(cell: Any) -> float | str | None:
     return _TRUTH.get(name.lower(), name)
 
 
+def means_empty(abstain: Any) -> bool:
+    return abstain is not None and value_of(abstain) is None
+
+
 def _is_number(cell: Any) -> bool:
     return isinstance(value_of(cell), int | float)
 
@@ -58,7 +62,7 @@ class Classes:
         cells = array.tolist()
         names = tuple(map(name_of, cells))
         numbers = [_is_number(cell) and not (typed and isinstance(cell, str | bytes)) for cell in cells]
-        seen = set()
+        seen: set[Any] = set()
         for cell, name, is_number in zip(cells, names, numbers, strict=True):
             if seen & (keys := {name, value_of(cell) if is_number else name}):
                 raise ValueError(f"classes lists {name!r} twice")
@@ -82,8 +86,8 @@ class Classes:
             true = {name_of(cell) for cell in given if not is_missing(cell)}
             if true and not true & names:
                 raise ValueError(
-                    f"the labels ({min(true)!r}, ...) and votes ({min(names)!r}, ...) have no class in common; "
-                    "if the labels are class numbers, list the classes in that order (--classes)"
+                    f"the labels ({min(true)!r}, ...) and votes ({min(names)!r}, ...) have no class in "
+                    "common; if the labels are class numbers, list the classes in that order (--classes)"
                 )
             names |= true
         # One class under two spellings would split a rival's votes.
@@ -92,7 +96,7 @@ class Classes:
             other = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(" ."), name)
             if other != name:
                 raise ValueError(
-                    f"{other!r} and {name!r} look like one class; list the classes (--classes) if they are two"
+                    f"{other!r} and {name!r} look like one class; list them (--classes) if they are two"
                 )
         return cls(cls.listed(sorted(names)).names, positional=False)
 
@@ -114,7 +118,7 @@ class Classes:
             or any(name_of(cell) in self._by_name for cell in coded.cells)
         )
         positional, silent = self.positional and not named, value_of(abstain)
-        if abstain is not None and not positional and self._find(abstain, positional) is not None:
+        if abstain is not None and self.names and self._find(abstain, positional) is not None:
             raise ValueError(f"{abstain!r} cannot be both a class and an abstention")
         found = [
             -1 if abstain is not None and value_of(cell) == silent else self._find(cell, positional)

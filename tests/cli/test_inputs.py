@@ -49,4 +49,4 @@ def test_a_matrix_that_looks_transposed_needs_a_flag():
 
 def test_unnamed_labels_are_not_taken_for_a_member():
     np.savetxt("joined.csv", np.column_stack([VOTES, LABELS]), "%d", ",")
-    assert "column 10 equals the labels" in run("bound joined.csv --labels labels.npy", 1).stderr
+    assert "member 9 equals the labels" in run("bound joined.csv --labels labels.npy", 1).stderr

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from fastcert.cli.inputs import load
 from fastcert.files.npz import save_votes
 from fastcert.files.reader import read_membership, read_vector, read_votes
 from fastcert.votes import as_ballots
@@ -24,8 +25,7 @@ SHUFFLED = rng.permutation(5000)[:60]
 
 
 def read(path, **options):
-    held = read_votes(path, **options)
-    return as_ballots(held.votes, held.labels, classes=held.classes)
+    return load(path, **options).ballots
 
 
 def written(tmp_path, write):
@@ -119,7 +119,7 @@ def test_research_code_saved_on_cuda(tmp_path, monkeypatch, zipped):
     content = {"labels": torch.tensor(LABELS), "scores": torch.tensor(SCORES)}
     torch.save(content, tmp_path / "a.pth", _use_new_zipfile_serialization=zipped)
     assert b"cuda:0" in (tmp_path / "a.pth").read_bytes()
-    ballots = read(tmp_path / "a.pth")
+    ballots = read(tmp_path / "a.pth", design="partition")
     assert (ballots.votes.tolist(), ballots.labels.tolist()) == (VOTES.tolist(), LABELS.tolist())
 
 
@@ -173,11 +173,11 @@ def archive(file, name, content):
         (lambda f: archive(f, "[Content_Types].xml", ""), "Excel workbook"),
         (lambda f: np.savez(f, a=VOTES, b=VOTES), "no array named 'votes' or 'scores'; it holds 'a', 'b'"),
         (lambda f: np.savez(f, labels=LABELS), "no array named 'votes'"),
-        (lambda f: np.savez(f, votes=VOTES, group=[0] * 6), "rename it to 'groups'"),
+        (lambda f: np.savez(f, votes=VOTES, group=[0] * 6), "'group', which could bear"),
         (lambda f: np.savez(f, votes=VOTES, version=3), "version 3"),
         ("", "empty"),
         ("0,1,2\n1,1,2\n0,0,2\n", "could be column numbers or votes"),
-        ("0,1,1\n1,0,0\n2,0,0\n3,1,1\n", "column 1 looks like ids, but could be a member"),
+        ("0,1,1\n1,0,0\n2,0,0\n3,1,1\n", "column '0' looks like ids, but could be a member"),
         ("m0,m1,m2\nn/a,2,3\n0,0,1\n2,2,2\n1,1,0\n5,5,5\n", "'n/a', a missing value"),
         ("0,1\n0,1,1,0\n0,1,1,0\n1,1,1,0\n", "line 1 has 2 cells"),
         ("1,0,1\n0,1,1\n0,1,1\n0,1", r"votes\[3, 2\] is nan"),
@@ -262,6 +262,6 @@ def test_version_1_stays_readable(tmp_path):
     save_votes(tmp_path / "new.npz", votes=[[1, 1, 0], [0, 1, 0]], **parts)
     for path in (tmp_path / "new.npz", Path(__file__).with_name("votes-v1.npz")):
         held, ballots = read_votes(path), read(path)
-        assert (held.design, held.groups.tolist(), held.versioned) == ("hash", [0, 0, 1], True)
+        assert (held.design, held.groups.tolist(), held.certain) == ("hash", [0, 0, 1], True)
         assert (ballots.votes.tolist(), ballots.labels.tolist()) == ([[1, 1, 0], [0, 1, 0]], [1, 0])
         assert ballots.classes == ("7", "1")
