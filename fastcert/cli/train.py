@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import shlex
 import sys
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,10 +13,6 @@ from fastcert.cli.cluster import cluster
 from fastcert.cli.inputs import options
 from fastcert.records.names import DESIGNS
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_HOLDOUT = 0.2
 _TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -63,7 +58,7 @@ ensemble_options = options(
         "aggregation",
         flag_value="runoff",
         default="plurality",
-        help="Save each member's ranking of the classes, for --aggregation runoff.",
+        help="Save each member's ranking of the classes, and decide by run-off.",
     ),
     click.option(
         "--seed",
@@ -104,16 +99,29 @@ ensemble_options = options(
     show_default=True,
     help="The kind of member.",
 )
+@click.option("--drop", metavar="COLUMN", multiple=True, help="Leave out a column. May be repeated.")
 @click.option(
-    "--drop", metavar="COLUMN", multiple=True, help="Leave out a column, such as an id. May be repeated."
+    "--keep",
+    metavar="COLUMN",
+    multiple=True,
+    help="Learn from a column that looks like row numbers or free text. May be repeated.",
 )
 @click.option(
-    "--classes", metavar="A,B,...", help="Every class, in tie order. By default, those in TABLE, sorted."
+    "--classes",
+    metavar="A,B,...",
+    help="Every class, in tie order; a row with another label is set aside. By default any label is a class, "
+    "and the certificate allows for a new one.",
 )
 @click.option(
     "--decimal",
     type=click.Choice([".", ","]),
     help="The decimal mark, if numbers hold commas. The other one groups thousands.",
+)
+@click.option(
+    "--multiline/--no-multiline",
+    default=None,
+    help="Declare that a CSV writer quoted every row of TABLE, so that cells may hold line breaks; or that "
+    "no cell holds one. By default such rows are set aside.",
 )
 @ensemble_options
 def train(
@@ -122,94 +130,54 @@ def train(
     test: Path | None,
     model: str,
     drop: tuple[str, ...],
+    keep: tuple[str, ...],
     classes: str | None,
     decimal: str | None,
+    multiline: bool | None,
     output: Path,
     scheduler: str | None,
     **settings: Any,
 ) -> None:
     """Train an ensemble on a CSV table, and save its votes for `fastcert bound`.
 
-    Each member works out column types, scales and categories from its own rows. A run that was stopped goes
-    on from where it was when the same command is given again.
+    Any row of TABLE may be an attacker's. One that cannot be read is set aside and counted, and each member
+    works out column types, scales and categories from its own rows. A run that was stopped goes on from where
+    it was when the same command is given again.
     """
     from fastcert.ensemble.classifier import CertifiedBaggingClassifier
-    from fastcert.ensemble.tables import held_out, table_member
+    from fastcert.ensemble.designs import Design
+    from fastcert.ensemble.tables import load_split, table_member
+    from fastcert.ensemble.tables.words import listed
+    from fastcert.files.atomic import check_writable
 
-    if settings["design"] == "bootstrap" and test is None:
-        raise ValueError(
-            "a bootstrap needs --test: a modified row could leave the training set and shift the rest"
-        )
-    X = _read(table, decimal, needed=[target, *drop])
-    y = _labels(table, X[target])
-    names = [name.strip() for name in classes.split(",")] if classes else _sorted_classes(table, y)
-    # A column with no name is an index, and a deletion would renumber every row after it.
-    features = sorted(name for name in X if name not in (target, *drop) and not name.startswith("Unnamed: "))
-    if not features:
-        raise ValueError(f"{table}: no column is left to predict {target!r} from")
-    if test is None:
-        tested = held_out(X[features], _HOLDOUT)
-        if tested.all() or not tested.any():
-            raise ValueError(f"{table}: too few distinct rows to hold some out; give --test")
-        X, y, X_test, y_test = X[~tested], y[~tested], X[tested], y[tested]
-    else:
-        X_test = _read(test, decimal, needed=features)
-        y_test = _labels(test, X_test[target]) if target in X_test else None
-
-    ensemble = CertifiedBaggingClassifier(table_member(model), classes=names, **settings)
+    # Bad settings are refused before a large table is read.
+    design = Design(*(settings[name] for name in ("design", "n_estimators", "max_samples", "random_state")))
+    check_writable(output)
+    bootstrap = design.name == "bootstrap"
+    split = load_split(
+        table,
+        target,
+        test=test,
+        drop=drop,
+        keep=keep,
+        classes=classes.split(",") if classes else None,
+        decimal=decimal,
+        multiline=multiline,
+        by_position=bootstrap,
+    )
+    for notice in split.notices:
+        click.echo(notice, err=True)
+    rows, tested = split.train, split.test.rows
+    assert rows.labels is not None
+    X, y = rows.in_place() if bootstrap else (rows.X, rows.labels)
+    ensemble = CertifiedBaggingClassifier(table_member(model), classes=split.classes, **settings)
     with cluster(scheduler):
         # Every member reads the test rows, and categories save each from finding their distinct values.
-        ensemble.train_to_file(output, X[features], y, X_test[features].astype("category"), y_test)
+        ensemble.train_to_file(output, X, y, tested.X.astype("category"), tested.labels)
     click.echo(
-        f"Trained {ensemble.n_estimators:,} members on {len(X):,} rows of {len(features):,} columns; "
-        f"classes {', '.join(names)}.\n"
-        f"Saved their votes on {len(X_test):,} {'unlabelled' if y_test is None else 'test'} rows. "
+        f"Trained {ensemble.n_estimators:,} members on {len(rows.X):,} rows of {X.shape[1]:,} columns; "
+        f"classes {listed(split.classes)}.\n"
+        f"Saved their votes on {len(tested.X):,} {'unlabelled' if tested.labels is None else 'test'} rows "
+        f"{split.test.origin}.\n"
         f"Next: fastcert bound {shlex.quote(str(output))}"
-        + (" --aggregation runoff" if ensemble.aggregation == "runoff" else "")
     )
-
-
-def _read(path: Path, decimal: str | None, needed: list[str]) -> pd.DataFrame:
-    """Read every cell as text, so that no row decides the type of another."""
-    from fastcert.files.tables import read_table
-
-    table = read_table(path, as_text=True)
-    if missing := [name for name in needed if name not in table]:
-        shown = ", ".join(table.columns[:30]) + (", ..." if table.shape[1] > 30 else "")
-        raise ValueError(f"{path}: no column is named {missing[0]!r}; it has {shown}")
-    for name, cells in table.items():
-        distinct = cells.drop_duplicates()
-        numbers = distinct.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
-        numbers = numbers.str.replace(r"^\((.*)\)$|^(.*)-$", r"-\1\2", regex=True)  # As accountants write.
-        spaced = numbers.str.fullmatch(r"[-+]?\d{1,3}( \d{3})+([.,]\d+)?")  # Thousands, as in 12 500.
-        numbers = numbers.mask(spaced, numbers.str.replace(" ", ""))
-        numbers = numbers[numbers.str.fullmatch(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")]
-        if decimal is not None:
-            numbers = numbers.str.replace("," if decimal == "." else ".", "").str.replace(",", ".")
-        elif 2 * len(numbers) > len(distinct) and len(unclear := numbers[numbers.str.contains(",")]):
-            raise ValueError(
-                f"{path}: column {name!r} holds {unclear.iloc[0]!r}; give --decimal , if that comma is the "
-                "decimal mark, or --decimal . if it groups thousands"
-            )
-        table[name] = cells.map(
-            dict(zip(distinct, numbers.combine_first(distinct)[distinct.index], strict=True))
-        )
-    return table
-
-
-def _labels(path: Path, column: pd.Series) -> pd.Series:
-    if (blank := column == "").any():
-        raise ValueError(f"{path}: data row {blank.argmax() + 1} has no {column.name!r}")
-    return column
-
-
-def _sorted_classes(path: Path, labels: pd.Series) -> list[str]:
-    from fastcert.files.limits import MAX_CLASSES
-
-    names = labels.unique().tolist()
-    if len(names) > min(MAX_CLASSES, max(20, len(labels) // 2)):
-        raise ValueError(f"{path}: {labels.name!r} has {len(names):,} distinct values, too many for classes")
-    names.sort()
-    with suppress(ValueError):
-        return sorted(names, key=float)
-    return names

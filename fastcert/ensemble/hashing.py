@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fastcert.ensemble.data import Data, distinct_cells, take_rows
+from fastcert.ensemble.data import Data, as_frame, distinct_cells, take_rows
 
 _CELL = np.dtype([("column", "<u4"), ("code", "<u8")])
 _CHUNK_CELLS = 2**16
@@ -72,7 +72,7 @@ def _nonzero_cells(X: Data, exact: bool) -> Iterator[tuple[np.ndarray, np.ndarra
         X = X.reshape(len(X), prod(X.shape[1:]))
     numeric = not isinstance(X, pd.DataFrame) and X.dtype.kind in "biuf"
     if not numeric:
-        X = np.column_stack([_column_codes(column, exact) for _, column in pd.DataFrame(X).items()])
+        X = np.column_stack([_column_codes(column, exact) for _, column in as_frame(X).items()])
     step = max(1, _CHUNK_CELLS // X.shape[1])
     columns = np.tile(np.arange(X.shape[1], dtype=np.uint32), step)
     for start in range(0, len(X), step):

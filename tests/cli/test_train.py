@@ -10,7 +10,6 @@ import pytest
 from click.testing import CliRunner
 
 from fastcert.cli import main
-from fastcert.cli.train import _read
 
 BANK = Path(__file__).parents[3] / "shared/datasets/bank-full.csv"
 TRAIN = "train train.csv --target y --members 7 --model tree --jobs 1 -o votes.npz"
@@ -49,7 +48,7 @@ def votes(flags="--test test.csv"):
     ],
 )
 def test_two_commands_lead_from_a_table_to_a_curve(flags, bound_flags):
-    assert f"fastcert bound votes.npz {bound_flags}".strip() in run(f"{TRAIN} {flags}")
+    assert "fastcert bound votes.npz\n" in run(f"{TRAIN} {flags}")
     result = json.loads(run(f"bound votes.npz --r 0,1 --format json {bound_flags}"))
     assert result["metric"] == "accuracy"
     assert result["results"][0]["lower"] > 0.8 * result["n_samples"]
@@ -88,14 +87,9 @@ def test_classes_are_sorted_as_numbers_or_declared_and_test_labels_are_optional(
     table.replace({"yes": "10", "no": "9"}).to_csv("train.csv", index=False)
     table.drop(columns="y").to_csv("test.csv", index=False)
     for flags, classes in [("", ["9", "10"]), ("--classes 10,11,9", ["10", "11", "9"])]:
-        assert "500 unlabelled rows" in run(f"{TRAIN} --test test.csv {flags}")
+        assert "500 unlabelled rows from test.csv" in run(f"{TRAIN} --test test.csv {flags}")
         assert np.load("votes.npz")["classes"].tolist() == classes
         assert "labels" not in np.load("votes.npz")
-
-
-def test_numbers_are_read_however_they_are_typed():
-    Path("typed.csv").write_text("x,y\n12 500,a\n1\u00a0000.5,a\n\uff11\uff12,b\n(3),b\n4 5,b\n", "utf-8")
-    assert _read(Path("typed.csv"), None, [])["x"].tolist() == ["12500", "1000.5", "12", "-3", "4 5"]
 
 
 def test_a_killed_run_resumes_to_the_same_votes():
@@ -123,13 +117,17 @@ def test_a_killed_run_resumes_to_the_same_votes():
         ("--drop x --drop job", None, "no column is left"),
         ("--design hash", None, "needs the share"),
         ("--design bootstrap --share 0.1", None, "needs --test"),
-        ("--classes yes,maybe", None, "label 'no' is not among"),
+        ("--classes yes,maybe", None, "a label that is not among --classes in"),
         ("-o train.csv", None, "must end in .npz"),
         ("-o missing/votes.npz", None, "folder does not exist"),
         ("--test bad.csv", "x,y\n1,yes\n", "bad.csv: no column is named 'job'"),
-        ("--test bad.csv", "x,job,y\n1,a,yes\n2,b,\n3,c,no\n", "data row 2 has no 'y'"),
-        ("--test bad.csv", "x,job,y\n1,a,maybe\n", "label 'maybe' is not among"),
-        ("--test bad.csv", "x;job;y\n1,5;a;yes\n", "holds '1,5'; give --decimal"),
+        ("--test bad.csv", "x,job,y\n1,a,yes\n2,b,\n3,c,no\n", "a row has no label (line 3)"),
+        (
+            "--test bad.csv",
+            "x,job,y\n1,a,maybe\n",
+            "no training row has any of the test rows' labels (maybe)",
+        ),
+        ("--test bad.csv", "x;job;y\n1,5;a;yes\n", "(line 2: '1,5'); give --decimal"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(flags, content, message):

@@ -30,3 +30,13 @@ def test_labels_become_positions_in_the_class_list():
     assert class_indices([299.0], np.arange(300)).tolist() == [299]
     with pytest.raises(ValueError, match="label 'maybe' is not among the classes"):
         class_indices(["maybe"], np.array(["yes", "no"]))
+
+
+def test_a_label_with_a_nul_stands_for_no_other():
+    classes = np.array(["a", "a\0b"], object)
+    assert class_indices(classes[::-1], classes).tolist() == [1, 0]
+
+
+def test_text_that_is_not_unicode_does_not_stop_a_subset():
+    table = pd.DataFrame({"a": pd.Series(["\ud800", "b"], dtype=object)})
+    assert take_rows(table, np.array([1, 0]))["a"].tolist() == ["b", "\ud800"]

@@ -1,5 +1,5 @@
 import struct
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, timezone
 from hashlib import sha256
 
 import numpy as np
@@ -81,3 +81,26 @@ def test_rows_that_share_a_key_are_still_ordered_by_content():
     order, backwards = (content_order(X[::s], row_keys(X[::s]), labels[::s]) for s in (1, -1))
     assert len(set(keys(X))) == 1
     assert order.tolist() == (3 - backwards).tolist()
+
+
+NOON = datetime(2020, 1, 1, 12, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("honest", "hostile"),
+    [
+        ("admin", "admin\0x"),
+        ("", "\0"),
+        ("a", "\ud800"),
+        (1, 10**400),
+        (NOON, NOON.astimezone(timezone(timedelta(hours=1)))),
+    ],
+    ids=["nul", "only nul", "surrogate", "overflow", "time zone"],
+)
+def test_a_hostile_cell_changes_no_other_key(honest, hostile):
+    def column(*cells):
+        return pd.DataFrame({"a": pd.Series(cells, dtype=object)})
+
+    assert keys(column(hostile, honest, "z")) == keys(column(hostile)) + keys(column(honest, "z"))
+    assert keys(np.array([[hostile], [honest]], object)) == keys(column(hostile, honest))
+    assert keys(column(hostile)) != keys(column(honest))

@@ -10,8 +10,9 @@ import numpy as np
 
 from fastcert.ensemble.classifier import CertifiedBaggingClassifier
 from fastcert.ensemble.pytorch import TorchLearner
-from fastcert.ensemble.tables import held_out, table_member
-from fastcert.files.tables import read_table
+from fastcert.ensemble.tables import Schema, table_member
+from fastcert.ensemble.tables.holdout import held_out
+from fastcert.ensemble.tables.lines import read_table
 from train import datasets, recipes
 
 
@@ -102,7 +103,8 @@ class Store:
         if name != "bank":
             return datasets.load(name, source, self.folder)
         assert source is not None
-        X = read_table(source, as_text=True)
-        y = X.pop("y").to_numpy(str)
-        test = held_out(X, 0.2)
+        # In the file's order, on which the rows' keys and so the published figures depend.
+        features = tuple(column for column in read_table(source, ["y"]).names if column != "y")
+        rows = Schema(features, "y").read(source)
+        X, y, test = rows.X, np.asarray(rows.labels, str), held_out(rows.X)
         return X[~test], y[~test], X[test], y[test]

@@ -12,8 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcert.ensemble.data import distinct_cells
-from fastcert.ensemble.hashing import row_keys
+from fastcert.ensemble.data import as_frame, distinct_cells
 
 _MOST_CATEGORIES = 50
 _MOST_DEVIATIONS = 5.0
@@ -27,11 +26,6 @@ def table_member(model: str) -> Pipeline:
         "forest": RandomForestClassifier(50),
     }
     return make_pipeline(TableEncoder(), models[model])
-
-
-def held_out(X: pd.DataFrame, share: float) -> np.ndarray:
-    """Mark about `share` of the rows for testing, each by its own hash, so that no row moves another."""
-    return row_keys(X) < share * 2.0**64
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -55,7 +49,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return np.hstack(blocks)
 
     def _columns(self, X: Any, *, reset: bool) -> list[pd.Series]:
-        table = pd.DataFrame(X)
+        table = as_frame(X)
         validate_data(self, table, reset=reset, skip_check_array=True)
         return [column for _, column in table.items()]
 
@@ -75,9 +69,9 @@ class _Categorical:
     names: np.ndarray
 
     def encode(self, cells: list[float | str]) -> np.ndarray:
-        return (
-            pd.Index(self.names).get_indexer(list(map(str, cells)))[:, None] == range(len(self.names))
-        ) * 1.0
+        position = {name: index for index, name in enumerate(self.names)}
+        found = np.array([position.get(str(cell), -1) for cell in cells])
+        return (found[:, None] == np.arange(len(self.names))) * 1.0
 
 
 def _fit_column(column: pd.Series) -> _Numeric | _Categorical:

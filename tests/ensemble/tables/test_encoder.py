@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 
 from fastcert import TableEncoder
-from fastcert.ensemble.tables import held_out
 
 
 def encode(train, test):
@@ -25,8 +24,5 @@ def test_constant_empty_and_free_text_columns_stay_finite_and_small():
     assert np.shape(encode([f"id{i}" for i in range(500)], ["id1"])) == (1, 50)
 
 
-def test_each_row_is_held_out_by_its_own_content():
-    table = pd.DataFrame({"a": range(2000)})
-    tested = held_out(table, 0.2)
-    assert 350 < tested.sum() < 450
-    assert np.array_equal(held_out(table[:0:-1], 0.2), tested[:0:-1])
+def test_text_after_a_nul_makes_another_category():
+    assert encode(["a\0x", "a", "a"], ["a\0x", "a", "a\0y"]) == [[0, 1], [1, 0], [0, 0]]

@@ -1,0 +1,91 @@
+"""What can only be told from a whole column, which the attacker helps to write.
+
+So each judgement either just refuses, or has a wide band of refusal between its two answers: to get from one
+to the other takes edits to a good part of the table.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from fastcert.ensemble.tables.numbers import as_number
+from fastcert.files.limits import MAX_CLASSES
+
+_ID_NAME = re.compile(
+    r"id|idx|index|level_\d|unnamed: [\d.]+|#|row[ _.]?(id|index|no\.?|nr|num|number)", re.I
+)
+_SERIAL = re.compile(r"\D{0,40}(\d{1,18})(?:[.,]0+)?\s*")
+_FEWEST_ROWS = 10
+# Whole numbers drawn at random reach about 0.41 at the most, whatever their range.
+_MOST_FOR_A_FEATURE, _LEAST_FOR_A_COUNT = 0.5, 0.75
+_MOST_WHOLE_CLASSES, _FEW_CLASSES = 128, 20
+_FEW_TEXTS = 20
+# Three words, or a run in a script that puts no spaces between them.
+_WORD = re.compile(r"[^\W\d_]")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]{6}")
+
+
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
+
+
+def counts_rows(name: str, cells: Sequence[str]) -> bool:
+    """Whether a column numbers the rows (7, 8, 9 or A10, A20, A30), in any order and with some exceptions.
+
+    The measure is the share of the rows whose number lies one common step above another's. One edit moves
+    that count by two at the most.
+    """
+    distinct = set(cells)
+    if len(cells) < _FEWEST_ROWS or len(distinct) <= _MOST_FOR_A_FEATURE * len(cells):
+        return False
+    numbers = sorted({int(match[1]) for cell in distinct if (match := _SERIAL.fullmatch(cell))})
+    share = max(Counter(b - a for a, b in pairwise(numbers)).values(), default=0) / len(cells)
+    if _MOST_FOR_A_FEATURE < share < _LEAST_FOR_A_COUNT:
+        raise ValueError(
+            f"column {name!r} may number the rows, and then one deletion would change many; "
+            f"give --drop {name}, or --keep {name} if it never changes with other rows"
+        )
+    return share >= _LEAST_FOR_A_COUNT
+
+
+def refuse_free_text(name: str, cells: Sequence[str], *, alone: bool) -> None:
+    """Refuse a column of mostly different sentences or, if it is the only one, of any text."""
+    distinct, most = set(cells), max(_FEW_TEXTS, len(cells) // 4)
+    if len(distinct) <= most:
+        return
+    texts = [cell for cell in distinct if as_number(cell) is None]
+    if (len(texts) if alone else sum(map(_is_sentence, texts))) > most:
+        raise ValueError(
+            f"column {name!r} holds free text, which cannot be learnt as categories; "
+            f"give --drop {name}, or --keep {name} to use its commonest values"
+        )
+
+
+def _is_sentence(cell: str) -> bool:
+    return sum(bool(_WORD.search(word)) for word in cell.split(maxsplit=8)) >= 3 or bool(
+        _UNSPACED.search(cell)
+    )
+
+
+def refuse_unless_classes(name: str, labels: Sequence[str]) -> None:
+    """Refuse a target that holds measurements, or a different value in most rows."""
+    distinct = set(labels)
+    numbers = [number for label in distinct if (number := as_number(label)) is not None]
+    if len(numbers) > _MOST_WHOLE_CLASSES or sum(not n.is_integer() for n in numbers) > _FEW_CLASSES:
+        raise ValueError(
+            f"{name!r} holds {len(numbers):,} different numbers, too many for classes; "
+            "group them, or list them in --classes if they are classes"
+        )
+    if len(distinct) > min(MAX_CLASSES, max(_FEW_CLASSES, len(labels) // 2)):
+        raise ValueError(f"{name!r} has {len(distinct):,} distinct values, too many for classes")
+
+
+def in_tie_order(labels: Iterable[str]) -> tuple[str, ...]:
+    """Numbers by value, and then text. No third label can change the order of two."""
+
+    def place(label: str) -> tuple[bool, float, str]:
+        number = as_number(label)
+        return number is None, number or 0.0, label
+
+    return tuple(sorted(set(labels), key=place))
