@@ -9,16 +9,16 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from fastcert.ensemble.tables.numbers import as_number
+from fastcert.ensemble.tables.numbers import as_number, respell
 from fastcert.files.limits import MAX_CLASSES
 
 _ID_NAME = re.compile(
     r"id|idx|index|level_\d|unnamed: [\d.]+|#|row[ _.]?(id|index|no\.?|nr|num|number)", re.I
 )
-_SERIAL = re.compile(r"\D{0,40}(\d{1,18})(?:[.,]0+)?\s*")
+_LONGEST_SERIAL = 100
 _FEWEST_ROWS = 10
-# Whole numbers drawn at random reach about 0.41 at the most, whatever their range.
-_MOST_FOR_A_FEATURE, _LEAST_FOR_A_COUNT = 0.5, 0.75
+# Whole numbers drawn at random reach about 0.2 at the most, whatever their range.
+_MOST_FOR_A_FEATURE, _LEAST_FOR_A_COUNT = 0.4, 0.65
 _MOST_WHOLE_CLASSES, _FEW_CLASSES = 128, 20
 _FEW_TEXTS = 20
 # Three words, or a run in a script that puts no spaces between them.
@@ -30,16 +30,18 @@ def is_named_as_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
 
 
-def counts_rows(name: str, cells: Sequence[str]) -> bool:
+def counts_rows(name: str, cells: Sequence[str], decimal: str | None) -> bool:
     """Whether a column numbers the rows (7, 8, 9 or A10, A20, A30), in any order and with some exceptions.
 
-    The measure is the share of the rows whose number lies one common step above another's. One edit moves
-    that count by two at the most.
+    Of the numbers that occur once, the measure counts those that lie one common step above another, as a share
+    of the rows. An insertion or a deletion moves that count by two at the most.
     """
-    distinct = set(cells)
-    if len(cells) < _FEWEST_ROWS or len(distinct) <= _MOST_FOR_A_FEATURE * len(cells):
+    if len(cells) < _FEWEST_ROWS:
         return False
-    numbers = sorted({int(match[1]) for cell in distinct if (match := _SERIAL.fullmatch(cell))})
+    once = [cell for cell, count in Counter(cells).items() if count == 1]
+    if len(once) <= _MOST_FOR_A_FEATURE * len(cells):
+        return False
+    numbers = sorted({number for cell in once if (number := _serial(cell, decimal)) is not None})
     share = max(Counter(b - a for a, b in pairwise(numbers)).values(), default=0) / len(cells)
     if _MOST_FOR_A_FEATURE < share < _LEAST_FOR_A_COUNT:
         raise ValueError(
@@ -47,6 +49,15 @@ def counts_rows(name: str, cells: Sequence[str]) -> bool:
             f"give --drop {name}, or --keep {name} if it never changes with other rows"
         )
     return share >= _LEAST_FOR_A_COUNT
+
+
+def _serial(cell: str, decimal: str | None) -> int | None:
+    """The whole number that a cell holds or, if it is text, the last one in it."""
+    cell = cell.strip()[-_LONGEST_SERIAL:]
+    cell = respell(cell, decimal) or cell.replace(",", "")
+    if not cell.isdecimal() and (number := as_number(cell)) is not None:
+        return int(number) if number.is_integer() else None
+    return int(runs[-1]) if (runs := re.findall(r"\d+", cell)) else None
 
 
 def refuse_free_text(name: str, cells: Sequence[str], *, alone: bool) -> None:
@@ -68,10 +79,12 @@ def _is_sentence(cell: str) -> bool:
     )
 
 
-def refuse_unless_classes(name: str, labels: Sequence[str]) -> None:
+def refuse_unless_classes(name: str, labels: Sequence[str], decimal: str | None) -> None:
     """Refuse a target that holds measurements, or a different value in most rows."""
     distinct = set(labels)
-    numbers = [number for label in distinct if (number := as_number(label)) is not None]
+    # Only the count matters here, so a comma may be read either way.
+    spelt = (respell(label, decimal) or respell(label, ",") or label for label in distinct)
+    numbers = [number for label in spelt if (number := as_number(label.replace(",", ""))) is not None]
     if len(numbers) > _MOST_WHOLE_CLASSES or sum(not n.is_integer() for n in numbers) > _FEW_CLASSES:
         raise ValueError(
             f"{name!r} holds {len(numbers):,} different numbers, too many for classes; "

@@ -65,8 +65,8 @@ def load_split(
                 "give --multiline or --no-multiline"
             )
         if classes is None:
-            columns.refuse_unless_classes(target, list(map(tidy, table.column(target))))
-        features, serial = _choose_features(table, target, drop, keep)
+            columns.refuse_unless_classes(target, list(map(tidy, table.column(target))), decimal)
+        features, serial = _choose_features(table, target, drop, keep, decimal)
         declared = None if classes is None else tuple(map(tidy, classes))
         schema = Schema(features, target, _id_column(table, serial, drop), decimal, declared)
         rows = schema.apply(table)
@@ -114,7 +114,7 @@ def _set_aside(fault: Fault, rows: list[BadRow]) -> str:
 
 
 def _choose_features(
-    table: Table, target: str, drop: Collection[str], keep: Collection[str]
+    table: Table, target: str, drop: Collection[str], keep: Collection[str], decimal: str | None
 ) -> tuple[tuple[str, ...], list[str]]:
     """The columns to learn from, sorted so that their order in the file changes nothing; and row numbers."""
     if missing := [name for name in (*drop, *keep) if name not in table.names]:
@@ -124,7 +124,7 @@ def _choose_features(
         name
         for name in offered
         if name not in keep
-        and (columns.is_named_as_id(name) or columns.counts_rows(name, table.column(name)))
+        and (columns.is_named_as_id(name) or columns.counts_rows(name, table.column(name), decimal))
     ]
     if len(serial) == len(offered):
         hint = f"; {serial[0]!r} numbers the rows, so it needs --keep" if serial else ""

@@ -95,6 +95,8 @@ def numbered(numbers):
         range(200),
         range(5000, 3000, -10),
         [f"case-{i:04}" for i in range(200)],
+        [f"2024-{i}.png" for i in range(200)],
+        [f"{i:_}".replace("_", " ") for i in range(900, 1100)],
         [f"{i}.0" for i in range(200)],
         random.Random(0).sample(range(200), 200),
         ["junk", 7, 7, 10**30, *range(196)],
@@ -119,6 +121,11 @@ def test_whole_numbers_at_random_are_a_feature(span):
     assert "n" in load(numbered(random.Random(0).choices(range(span), k=200)), "n,x,job,y").schema.features
 
 
+@pytest.mark.parametrize("numbers", [[i % 130 for i in range(200)], [i / 8 for i in range(200)]])
+def test_a_cycle_or_a_grid_of_fractions_is_a_feature(numbers):
+    assert "n" in load(numbered(numbers), "n,x,job,y").schema.features
+
+
 def test_many_edits_lie_between_leaving_a_column_out_and_learning_from_it():
     def verdict(edits):
         try:
@@ -126,17 +133,26 @@ def test_many_edits_lie_between_leaving_a_column_out_and_learning_from_it():
         except ValueError as error:
             return str(error)
 
-    verdicts = [verdict(edits) for edits in (0, 45, 55, 95, 105)]
+    verdicts = [verdict(edits) for edits in (0, 65, 75, 115, 125)]
     assert verdicts[:2] + verdicts[4:] == [False, False, True]
     assert all("give --drop n, or --keep n" in message for message in verdicts[2:4])
 
 
-@pytest.mark.parametrize("labels", [[100 + i % 150 for i in range(600)], [i % 30 / 7 for i in range(600)]])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [100 + i % 150 for i in range(600)],
+        [i % 30 / 7 for i in range(600)],
+        [f'"{i % 50},5"' for i in range(600)],
+    ],
+)
 def test_measurements_are_not_classes_unless_declared(labels):
     lines = [f"{line.rsplit(',', 1)[0]},{label}" for line, label in zip(records(600), labels, strict=True)]
     with pytest.raises(ValueError, match=r"'y' holds \d+ different numbers"):
         load(lines)
-    assert len(load(lines, classes=list(map(str, set(labels)))).classes) == len(set(labels))
+    assert len(load(lines, classes=[str(label).strip('"') for label in set(labels)]).classes) == len(
+        set(labels)
+    )
 
 
 @pytest.mark.parametrize("text", ["see you at gate {}", "今日は天気がいい{}"])
