@@ -33,8 +33,8 @@ def is_named_as_id(name: str) -> bool:
 def counts_rows(name: str, cells: Sequence[str], decimal: str | None) -> bool:
     """Whether a column numbers the rows (7, 8, 9 or A10, A20, A30), in any order and with some exceptions.
 
-    Of the numbers that occur once, the measure counts those that lie one common step above another, as a share
-    of the rows. An insertion or a deletion moves that count by two at the most.
+    Of the numbers that occur once, the measure counts those that lie one common step above another, as a
+    share of the rows. An insertion or a deletion moves that count by two at the most.
     """
     if len(cells) < _FEWEST_ROWS:
         return False
