@@ -101,6 +101,91 @@ def test_listing_the_classes_allows_names_that_look_wrong():
     assert as_ballots([["1", "2+", "NA"]], classes=["NA", "1", "2+"]).votes.tolist() == [[1, 2, 0]]
 
 
+@pytest.mark.parametrize("dtype", ["i2", "u2", "i4", "u4", "i8", "u8", ">i8"])
+@pytest.mark.parametrize("place", [0, 4095, 4096, 9999])
+def test_one_wide_vote_is_never_cut_down(dtype, place):
+    votes = np.zeros((100, 100), dtype)
+    for value in (255, 256, np.iinfo(dtype).max, np.iinfo(dtype).min):
+        votes.flat[place] = value
+        if 0 <= value < 65_536:
+            assert (as_ballots(votes).votes == votes).all()
+        else:
+            with pytest.raises(ValueError, match=rf"votes\[{place // 100}, {place % 100}\] is {value}"):
+                as_ballots(votes)
+
+
+def test_votes_and_labels_go_by_one_rule():
+    ballots = as_ballots([[1, 2], [2, 2]], np.array([2, "other"], object), classes=[1, 2, "other"])
+    assert (ballots.votes.tolist(), ballots.labels.tolist()) == ([[0, 1], [1, 1]], [1, 2])
+    for classes in ([True, False], ["True", "False"]):
+        ballots = as_ballots([[True, False]], [False], classes=classes)
+        assert (ballots.votes.tolist(), ballots.labels.tolist()) == ([[0, 1]], [1])
+    assert as_ballots([[True, False]], classes=["no", "yes"]).votes.tolist() == [[1, 0]]
+    assert as_ballots([[2**60, 2**60 + 1]], classes=[2**60 + 1, 2**60]).votes.tolist() == [[1, 0]]
+
+
+@pytest.mark.parametrize("mark", [-1, 255, 999, np.nan, "none", ""])
+def test_abstentions(mark):
+    cells = NAMES[VOTES].astype(object) if isinstance(mark, str) else VOTES
+    ballots = as_ballots(np.where(np.eye(3, 4), mark, cells), abstain=mark)
+    assert (ballots.votes.tolist(), ballots.abstain) == (np.where(np.eye(3, 4), 3, VOTES).tolist(), 3)
+    if not isinstance(mark, str):
+        scores = np.where(np.eye(3, 4)[..., None], mark, np.eye(3)[VOTES])
+        ranked = as_ballots(scores, abstain=mark, keep_scores=True)
+        assert (ranked.votes.tolist(), ranked.abstain) == (ballots.votes.tolist(), 3)
+        assert not np.isnan(ranked.scores).any()
+
+
+def test_an_abstention_is_past_every_class():
+    ballots = as_ballots([[0, -1]], abstain=-1)
+    assert (ballots.votes.tolist(), ballots.abstain) == ([[0, 2]], 2)
+    for other in (as_ballots(ballots, [255]), as_ballots([[0, -1]], [255], abstain=-1)):
+        assert (other.votes.tolist(), other.abstain) == ([[0, 256]], 256)
+
+
+def ensemble(n_samples, n_members, n_known=10):
+    """Members that are mostly right if the class is among those that they know."""
+    rng = np.random.default_rng(0)
+    labels, first = rng.integers(10, size=n_samples), rng.integers(10, size=n_members)
+    guesses = (first + rng.integers(n_known, size=(n_samples, n_members))) % 10
+    right = ((labels[:, None] - first) % 10 < n_known) & (rng.random(guesses.shape) < 0.7)
+    return np.where(right, labels[:, None], guesses), labels
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_weak_members_do_not_look_transposed():
+    assert as_ballots(*ensemble(1000, 1000, n_known=2)).n_members == 1000
+    assert as_ballots(ensemble(1000, 1000, n_known=3)[0]).n_members == 1000
+    assert as_ballots(ensemble(500, 2000)[0]).n_members == 2000
+
+
+@pytest.mark.parametrize(("n_members", "share"), [(250, 0.9), (250, 1), (10, 0.7)])
+def test_counts_are_not_votes(n_members, share):
+    chances = np.eye(10)[np.arange(50) % 10] * share + (1 - share) / 10
+    counts = np.random.default_rng(0).multinomial(n_members, chances)
+    with pytest.raises(ValueError, match="counts of votes"):
+        as_ballots(counts)
+    assert as_ballots(counts, axes="samples,members").n_members == 10
+
+
+@pytest.mark.parametrize("n_members", [4, 10, 50])
+@pytest.mark.parametrize("form", ["logits", "probabilities", "one-hot"])
+def test_classes_on_the_middle_axis(n_members, form):
+    votes = ensemble(200, n_members)[0]
+    scores = 4 * np.eye(10)[votes] + np.random.default_rng(0).random((200, n_members, 10))
+    if form != "logits":
+        scores = np.eye(10)[votes] if form == "one-hot" else scores / scores.sum(axis=2, keepdims=True)
+    assert (as_ballots(scores).votes == votes).all()
+    with pytest.raises(ValueError, match="--axes samples,classes,members"):
+        as_ballots(scores.swapaxes(1, 2))
+    assert (as_ballots(scores.swapaxes(1, 2), axes="samples,classes,members").votes == votes).all()
+
+
+def test_networks_are_averaged():
+    scores = [[[[200, 0], [0, 150], [0, 150]]]]
+    assert as_ballots(np.uint8(scores), axes="samples,members,networks,classes").votes.tolist() == [[1]]
+
+
 def test_a_frame_brings_its_labels():
     frame = pd.DataFrame(VOTES).assign(Label=LABELS)
     assert as_ballots(frame).labels.tolist() == LABELS.tolist()
@@ -156,6 +241,15 @@ def test_transposed_votes_warn():
         (NAMES[VOTES], {"classes": ["ant", "bee"]}, "'cat', which is not one of the classes"),
         (VOTES, {"classes": ["a", "b", "a"]}, "'a' twice"),
         (VOTES, {"classes": "abc"}, "must be a list"),
+        ([[1, 1]], {"labels": ["2"], "classes": ["1", "2", "other"]}, "its name or a position"),
+        (VOTES, {"classes": [1, 1.0]}, "twice"),
+        (VOTES, {"classes": NAMES, "abstain": 1}, "both a class and an abstention"),
+        (NAMES[VOTES], {"classes": NAMES, "abstain": "bee"}, "both a class and an abstention"),
+        (VOTES, {"labels": LABELS, "abstain": 1}, r"labels\[1\] is 1, which stands for an abstention"),
+        ([[0, np.nan]], {"abstain": -1}, "missing"),
+        ([[[0, 1], [np.nan, 0]]], {"abstain": np.nan}, "holds NaN"),
+        (VOTES, {"axes": "samples,samples"}, "axes must list"),
+        (VOTES, {"axes": "samples,classes,members"}, "3 axes are named"),
         (VOTES, {"keep_scores": True}, "run-off needs each member's ranking"),
         (as_ballots(VOTES), {"keep_scores": True}, "run-off needs each member's ranking"),
     ],

@@ -18,10 +18,10 @@ from fastcert.files.limits import MAX_BYTES, MAX_PACKING, check_size
 _LONGEST_HEADER = 1 << 12
 
 
-def read_npy(path: Path, max_bytes: int = MAX_BYTES) -> np.ndarray:
+def read_npy(path: Path, max_bytes: int = MAX_BYTES, max_entries: int = MAX_BYTES) -> np.ndarray:
     """Scores are mapped rather than read, so that they can be larger than memory."""
     with path.open("rb") as file:
-        shape = _check_header("the array", file, path.stat().st_size, max_bytes)
+        shape = _check_header("the array", file, path.stat().st_size, max_bytes, max_entries)
     return np.asarray(np.load(path, mmap_mode="r" if len(shape) > 2 else None, allow_pickle=False))
 
 
@@ -30,9 +30,9 @@ def npz_keys(path: Path) -> list[str]:
         return [name.removesuffix(".npy") for name in archive.namelist()]
 
 
-def read_npz(path: Path, key: str, max_bytes: int = MAX_BYTES) -> np.ndarray:
+def read_npz(path: Path, key: str, max_bytes: int = MAX_BYTES, max_entries: int = MAX_BYTES) -> np.ndarray:
     with open_zip(path, repr(key)) as archive, archive.open(f"{key}.npy") as file:
-        _check_header(repr(key), file, archive.getinfo(f"{key}.npy").file_size, max_bytes)
+        _check_header(repr(key), file, archive.getinfo(f"{key}.npy").file_size, max_bytes, max_entries)
         file.seek(0)
         return npy.read_array(file, allow_pickle=False)
 
@@ -60,7 +60,9 @@ def open_zip(path: Path, what: str = "the archive") -> Iterator[zipfile.ZipFile]
         raise ValueError(f"{what} is cut short or damaged ({error})") from error
 
 
-def _check_header(name: str, file: IO[bytes], n_bytes: int, max_bytes: int) -> tuple[int, ...]:
+def _check_header(
+    name: str, file: IO[bytes], n_bytes: int, max_bytes: int, max_entries: int
+) -> tuple[int, ...]:
     # NumPy would read a header of any claimed length before it refused it.
     head = io.BytesIO(file.read(_LONGEST_HEADER))
     try:
@@ -81,6 +83,6 @@ def _check_header(name: str, file: IO[bytes], n_bytes: int, max_bytes: int) -> t
         raise ValueError(f"{name} is cut short: its header claims shape {shape}, more than the file holds")
     if claimed < held:
         raise ValueError(f"{name} is followed by {held - claimed:,} more bytes: padding, or a second array")
-    if claimed > max_bytes:
+    if claimed > max_bytes or prod(shape) > max_entries:
         raise ValueError(f"{name} has shape {shape} and type {dtype}, which is too large for what it is")
     return shape

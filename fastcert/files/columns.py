@@ -19,6 +19,7 @@ from fastcert.files.long import check_wide, widen
 from fastcert.files.names import matching, plain, quoted, role, stem
 from fastcert.files.strays import find_strays
 
+_NO_MATCH = ("label", "index", "id")
 _SETTLE = "name the members with --columns, or give it to --label-column or --ignore"
 
 
@@ -35,7 +36,10 @@ def split_columns(frame: Any, layout: Layout) -> Held:
 
     names = [str(name) for name in frame.columns]
     ignored = set(matching(names, layout.ignore))
-    chosen = [i for i in matching(names, layout.long or layout.columns) if i not in ignored]
+    given = layout.long or layout.columns
+    # A pattern such as `*` does not make members of the labels and ids.
+    chosen = [i for i in matching(names, given) if names[i] in given or role(names[i]) not in _NO_MATCH]
+    chosen = [i for i in chosen if i not in ignored]
     rest = sorted(set(range(len(names))) - ignored - set(chosen))
     label = _label(names, rest, layout.label_column)
     chosen, rest = ([i for i in part if i != label] for part in (chosen, rest))

@@ -14,6 +14,8 @@ from fastcert.records.provenance import Provenance
 
 RESERVED = (*npz.KEYS, "counts")
 """Names under which an only array is not taken for whatever is wanted."""
+SLACK = 1 << 20
+"""Labels or groups may be this much too long, and still be read to give a better message."""
 _REMARKS = ("accuracy", "comment", "dataset", "date", "description", "name", "note", "notes", "seed")
 """Keys that say nothing about the ballots or the subsets."""
 _LONGEST_PROVENANCE = 1 << 24
@@ -50,7 +52,7 @@ def read_keys(arrays: Arrays, layout: Layout, aggregation: str | None) -> Held:
     marks = arrays.get("votes", array[..., 0].size) if key == "scores" and abstain is not None else None
     return Held(
         array,
-        labels=arrays.get("labels", array.size + longest),
+        labels=arrays.get("labels", longest + SLACK),
         ids=arrays.get("ids", longest),
         votes=marks.T if marks is not None and layout.turned else marks,
         classes=arrays.get("classes", MAX_CLASSES),
@@ -58,7 +60,7 @@ def read_keys(arrays: Arrays, layout: Layout, aggregation: str | None) -> Held:
         abstain=abstain,
         aggregation=aggregation,
         design=_choice(arrays, "design", (*DESIGNS, OVERLAP)),
-        groups=arrays.get("groups", longest),
+        groups=arrays.get("groups", longest + SLACK),
         membership=stored_membership(arrays),
         overlap=_scalar(arrays, "overlap", "iu"),
         unit=_choice(arrays, "unit", UNITS),
@@ -100,6 +102,6 @@ def _provenance(arrays: Arrays) -> Provenance:
     import msgspec
 
     try:
-        return msgspec.json.decode(str(arrays.read("provenance", _LONGEST_PROVENANCE)), type=Provenance)
+        return msgspec.json.decode(str(arrays.read("provenance", _LONGEST_PROVENANCE, 1)), type=Provenance)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"its provenance is damaged ({error})") from error

@@ -27,7 +27,7 @@ def check_unpacked(n_bytes: int, file_size: int) -> None:
     if n_bytes > max_unpacked(file_size):
         raise ValueError(
             f"it unpacks to more than {MAX_PACKING:,} times its size, which is past the limit; "
-            "if it really is that large, store it uncompressed"
+            "if it really is that large, store it as plain CSV or .npy"
         )
 
 

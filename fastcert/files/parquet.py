@@ -23,7 +23,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
             raise ValueError(f"it must have at most {MAX_MEMBERS:,} columns, none of which holds lists")
         n_rows = max(claims.num_rows, sum(group.num_rows for group in groups))
         check_size("the table", (n_rows, len(columns)), 1)
-        n_bytes = n_rows * max(1, sum(max(1, column.length) for column in columns))
+        n_bytes = n_rows * max(1, sum(max(8, column.length) for column in columns))
         check_unpacked(max(n_bytes, sum(group.total_byte_size for group in groups)), path.stat().st_size)
         text = [column.path for column in columns if column.physical_type == "BYTE_ARRAY"]
         with parquet.ParquetFile(path, read_dictionary=text) as file:

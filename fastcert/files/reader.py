@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastcert.files.held import Held
-from fastcert.files.keys import RESERVED, read_keys, stored_membership
+from fastcert.files.keys import RESERVED, SLACK, read_keys, stored_membership
 from fastcert.files.layout import Layout
 from fastcert.files.sources import open_arrays, open_table
 from fastcert.files.text import naming
@@ -32,8 +32,7 @@ def read_vector(path: Path, key: str, length: int, ids: np.ndarray | None = None
     """Read the `labels` or the `groups`. There should be `length`, in the order of any `ids`."""
     with naming(path):
         if arrays := open_arrays(path):
-            # A wrong length gets a better message later, when it is known what the axes hold.
-            return arrays.get(arrays.pick((key,), RESERVED), length + (1 << 20))
+            return arrays.get(arrays.pick((key,), RESERVED), length + SLACK)
         from fastcert.files.vectors import pick_vector
 
         return pick_vector(open_table(path, lone=True), key.removesuffix("s"), length, ids)

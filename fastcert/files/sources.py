@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from fastcert.files.arrays import npz_keys, read_npy, read_npz
 from fastcert.files.cells import as_array
@@ -36,19 +35,13 @@ class Arrays:
 
     path: Path
     keys: list[str]
-    read: Callable[[str, int], Any]
+    read: Callable[[str, int, int], Any]
+    """Given a key, and the most bytes and entries that its array may have."""
     is_torch: bool = False
 
-    def get(self, key: str, most: int | None = None) -> Any:
+    def get(self, key: str, most: int = MAX_BYTES) -> Any:
         """An array of at most `most` entries, or None if there is none."""
-        if key not in self.keys:
-            return None
-        array: np.ndarray = as_array(
-            self.read(key, MAX_BYTES if most is None else most * _BYTES_AN_ENTRY), key
-        )
-        if most is not None and array.size > most:
-            raise ValueError(f"{key!r} has shape {array.shape}, which is too large for what it is")
-        return array
+        return as_array(self.read(key, most * _BYTES_AN_ENTRY, most), key) if key in self.keys else None
 
     def pick(self, wanted: tuple[str, ...], reserved: tuple[str, ...]) -> str:
         """The first wanted key, or else that of an only array, unless it is reserved for something else."""
@@ -68,7 +61,7 @@ def open_arrays(path: Path) -> Arrays | None:
     if not magic:
         raise ValueError("it is empty")
     if magic == b"\x93NUMPY":
-        return Arrays(path, [BARE], lambda _, max_bytes: read_npy(path, max_bytes))
+        return Arrays(path, [BARE], lambda _, *limits: read_npy(path, *limits))
     if magic.startswith((b"PK\3\4", b"PK\5\6")):
         keys = npz_keys(path)
         if "[Content_Types].xml" in keys:
@@ -77,7 +70,7 @@ def open_arrays(path: Path) -> Arrays | None:
             return _tensors(path)
         if len(keys) == 1 and (suffix == ".zip" or keys[0].lower().endswith((".csv", ".tsv", ".txt"))):
             return None
-        return Arrays(path, keys, lambda key, max_bytes: read_npz(path, key, max_bytes))
+        return Arrays(path, keys, partial(read_npz, path))
     if magic.startswith(b"\x80") and suffix in (".pth", ".pt"):
         return _tensors(path)
     for start, what in _UNREAD.items():
@@ -116,7 +109,7 @@ def _magic(path: Path) -> bytes:
 def _tensors(path: Path) -> Arrays:
     content = read_pth(path)
 
-    def read(key: str, _: int) -> Any:
+    def read(key: str, *_: int) -> Any:
         check_plain(key, content[key])
         return content[key]
 

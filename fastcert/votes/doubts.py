@@ -92,7 +92,7 @@ def _agreement(votes: np.ndarray) -> np.ndarray:
 
 
 def _consensus(scores: np.ndarray) -> np.ndarray:
-    """For each sample, how much more the members agree than they do across samples. A tie agrees with none."""
+    """For each sample, how much more its votes agree than those of all samples. A tie agrees with none."""
     tied = (scores == scores.max(axis=2, keepdims=True)).sum(axis=2) > 1
     votes = np.where(tied, -1 - np.arange(tied.size).reshape(tied.shape), scores.argmax(axis=2))
     return _agreement(votes) - _agreement(votes.reshape(1, -1))

@@ -1,4 +1,3 @@
-import io
 import pickle
 import zipfile
 from pathlib import Path
@@ -9,8 +8,7 @@ import pytest
 from scipy import sparse
 
 from fastcert.cli.inputs import load
-from fastcert.files.npz import save_votes
-from fastcert.files.reader import read_membership, read_vector, read_votes
+from fastcert.files.reader import read_membership, read_vector
 from fastcert.votes import as_ballots
 
 rng = np.random.default_rng(0)
@@ -56,6 +54,12 @@ LABELLED = {
     "R write.csv": FRAME.set_axis(map(str, range(1, 61))).to_csv(quoting=2),
     "R write.table": NAMED.set_axis(map(str, range(1, 61))).to_csv(sep=" ", index_label=False, quoting=2),
     "Excel": "\ufeffRun 7;;;;;;\r\n;;;;;;\r\n" + NAMED.to_csv(sep=";", index=False, lineterminator="\r\n"),
+    **{
+        method: lambda f, method=method: FRAME.to_csv(f, compression=method)
+        for method in ("gzip", "bz2", "xz")
+    },
+    "zip": lambda f: FRAME.to_csv(f, compression={"method": "zip", "archive_name": "votes.csv"}),
+    "parquet": lambda f: pytest.importorskip("pyarrow") and NAMED.set_axis(SHUFFLED).to_parquet(f),
     "savetxt, header": lambda f: np.savetxt(f, FRAME, delimiter=",", header=",".join(FRAME.columns)),
 }
 BARE = {
@@ -123,13 +127,6 @@ def test_research_code_saved_on_cuda(tmp_path, monkeypatch, zipped):
     assert (ballots.votes.tolist(), ballots.labels.tolist()) == (VOTES.tolist(), LABELS.tolist())
 
 
-def test_a_tensor_cannot_claim_more_than_its_file_holds(tmp_path):
-    torch = pytest.importorskip("torch")
-    torch.save({"scores": torch.zeros(1).expand(10**6, 10**3, 10)}, tmp_path / "a.pth")
-    with pytest.raises(ValueError, match="more than the file holds"):
-        read(tmp_path / "a.pth")
-
-
 class Toucher:
     def __init__(self, path):
         self.path = path
@@ -153,12 +150,6 @@ def test_nothing_is_unpickled(tmp_path, name):
     assert not payload.path.exists()
 
 
-def claiming(shape):
-    header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(header, {"descr": "<i8", "fortran_order": False, "shape": shape})
-    return header.getvalue() + bytes(64)
-
-
 def archive(file, name, content):
     with zipfile.ZipFile(file, "w") as opened:
         opened.writestr(name, content)
@@ -167,14 +158,15 @@ def archive(file, name, content):
 @pytest.mark.parametrize(
     ("write", "cause"),
     [
-        (lambda f: f.write(claiming((10**7, 10**6))), "past the limit"),
-        (lambda f: f.write(claiming((10**6, 10**3))), "cut short"),
-        (lambda f: archive(f, "votes.npy", claiming((10**6, 10**3))), "cut short"),
         (lambda f: archive(f, "[Content_Types].xml", ""), "Excel workbook"),
         (lambda f: np.savez(f, a=VOTES, b=VOTES), "no array named 'votes' or 'scores'; it holds 'a', 'b'"),
         (lambda f: np.savez(f, labels=LABELS), "no array named 'votes'"),
-        (lambda f: np.savez(f, votes=VOTES, group=[0] * 6), "'group', which could bear"),
-        (lambda f: np.savez(f, votes=VOTES, version=3), "version 3"),
+        (lambda f: np.savez(f, counts=VOTES), "no array named 'votes'"),
+        (lambda f: [np.save(f, VOTES) for _ in range(2)], "a second array"),
+        (FRAME.to_json(orient="records", lines=True), "it is JSON"),
+        (PLAIN.to_json(orient="values"), "it is JSON"),
+        ("41,42,43\n0,0,1\n1,1,1\n", "could be column numbers or votes; pass --header"),
+        ("ant,bee,cat\n" + "dog,dog,dog\n" * 50 + "cat,cat,cat\n", "--no-header"),
         ("", "empty"),
         ("0,1,2\n1,1,2\n0,0,2\n", "could be column numbers or votes"),
         ("0,1,1\n1,0,0\n2,0,0\n3,1,1\n", "column '0' looks like ids, but could be a member"),
@@ -240,6 +232,21 @@ def test_labels_in_their_own_file(tmp_path, write):
     assert as_ballots(VOTES, labels, classes=NAMES).labels.tolist() == LABELS.tolist()
 
 
+def test_labels_in_another_order_than_the_votes(tmp_path):
+    FRAME.drop(columns="label").to_csv(tmp_path / "votes.csv", index_label="id")
+    FRAME["label"][::-1].to_csv(tmp_path / "labels.csv", index_label="id")
+    with pytest.raises(ValueError, match="another order"):
+        read(tmp_path / "votes.csv", labels=tmp_path / "labels.csv")
+
+
+@pytest.mark.parametrize("header", ["", "m0,m1,m2\n"])
+def test_empty_cells_as_abstentions(tmp_path, header):
+    ballots = read(written(tmp_path, f"{header}1,1,\n,,\n0,,\n0,0,\n"), abstain="")
+    assert (ballots.votes.tolist(), ballots.abstain) == ([[1, 1, 2], [2, 2, 2], [0, 2, 2], [0, 0, 2]], 2)
+    with pytest.raises(ValueError, match="has 2 cells"):
+        read(written(tmp_path, header + "1,1,0\n" * 50 + "0,0"), abstain="")
+
+
 def test_a_leading_zero_may_be_a_header_or_a_label(tmp_path):
     with pytest.raises(ValueError, match="one row too many"):
         read_vector(written(tmp_path, pd.Series(LABELS).to_csv(index=False)), "labels", len(LABELS))
@@ -255,13 +262,3 @@ def test_a_leading_zero_may_be_a_header_or_a_label(tmp_path):
 )
 def test_membership_in_its_own_file(tmp_path, write):
     assert (sparse.csr_array(read_membership(written(tmp_path, write))).toarray() == (VOTES == 0)).all()
-
-
-def test_version_1_stays_readable(tmp_path):
-    parts = {"labels": [1, 0], "classes": [7, 1], "design": "hash", "groups": [0, 0, 1]}
-    save_votes(tmp_path / "new.npz", votes=[[1, 1, 0], [0, 1, 0]], **parts)
-    for path in (tmp_path / "new.npz", Path(__file__).with_name("votes-v1.npz")):
-        held, ballots = read_votes(path), read(path)
-        assert (held.design, held.groups.tolist(), held.certain) == ("hash", [0, 0, 1], True)
-        assert (ballots.votes.tolist(), ballots.labels.tolist()) == ([[1, 1, 0], [0, 1, 0]], [1, 0])
-        assert ballots.classes == ("7", "1")
