@@ -13,6 +13,7 @@ from fastcert.ensemble.tables.faults import UNDECODED, Fault
 from fastcert.ensemble.tables.words import listed
 
 _SEPARATORS = ",;\t|"
+_LONGEST_NORMALISED = 2000
 
 
 class Header(NamedTuple):
@@ -30,7 +31,9 @@ class Header(NamedTuple):
 
 def tidy(text: str) -> str:
     """The form in which names and cells are compared."""
-    return unicodedata.normalize("NFC", text.strip())
+    text = text.strip()
+    # Normalising takes quadratic time on a run of accents, so one long cell could stall the run.
+    return unicodedata.normalize("NFC", text) if len(text) <= _LONGEST_NORMALISED else text
 
 
 def split_line(line: str, separator: str) -> list[str] | Fault:
