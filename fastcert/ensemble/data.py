@@ -75,7 +75,8 @@ def distinct_cells(column: pd.Series, *, parse: bool = True) -> tuple[np.ndarray
 
 def factorize(cells: pd.Series | np.ndarray) -> tuple[np.ndarray, list[Any]]:
     """Each cell's position in a list of the distinct cells, which never lets one stand for another."""
-    if cells.dtype.kind not in "OU" or isinstance(cells.dtype, pd.CategoricalDtype):
+    coded = isinstance(getattr(cells, "array", None), pd.Categorical | pd.arrays.ArrowExtensionArray)
+    if coded or cells.dtype.kind not in "OU":
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         return codes, distinct.tolist()
     # Up to 3.0, pandas reads a string only as far as a NUL, and takes "a" for an earlier "a\0b".

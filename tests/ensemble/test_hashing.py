@@ -83,6 +83,12 @@ def test_rows_that_share_a_key_are_still_ordered_by_content():
     assert order.tolist() == (3 - backwards).tolist()
 
 
+@pytest.mark.parametrize("dtype", [object, str, "string[python]"])
+def test_text_is_read_past_a_nul_in_any_storage(dtype):
+    cells = ["a\0x", "a", "a\0y"]
+    assert keys(pd.DataFrame({"a": cells}, dtype=dtype)) == [keys([[cell]])[0] for cell in cells]
+
+
 NOON = datetime(2020, 1, 1, 12, tzinfo=UTC)
 
 

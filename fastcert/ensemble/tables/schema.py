@@ -97,7 +97,7 @@ class Schema:
             ids = read(self.id_column, lambda cell: cell[:_LONGEST_NAME])
         every_bad = sorted([*table.bad, *bad.values()], key=lambda row: row.line)
         rows = Rows(
-            table, pd.DataFrame(columns, dtype=object), labels, ids, np.array(table.positions), every_bad
+            table, pd.DataFrame(columns, dtype=str), labels, ids, np.array(table.positions), every_bad
         )
         return rows.take(~np.isin(np.arange(len(table.rows)), list(bad)))
 
