@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from fastcert.baselines.sampled import sampled_bagging
     from fastcert.ensemble.classifier import CertifiedBaggingClassifier
     from fastcert.ensemble.fitted import MajorityVote
+    from fastcert.ensemble.isolation import check_isolation
     from fastcert.ensemble.tables import TableEncoder
     from fastcert.ensemble.voting import certified_scorer
     from fastcert.results import Certificate, Curve
@@ -23,6 +24,7 @@ _HOMES = {
     "TableEncoder": "ensemble.tables",
     "certified_scorer": "ensemble.voting",
     "certify": "api",
+    "check_isolation": "ensemble.isolation",
     "lower_bound": "api",
     "radii": "api",
     "sampled_bagging": "baselines.sampled",
@@ -35,6 +37,7 @@ __all__ = [
     "TableEncoder",
     "certified_scorer",
     "certify",
+    "check_isolation",
     "lower_bound",
     "radii",
     "sampled_bagging",

@@ -10,12 +10,16 @@ Shape = tuple[int, ...]
 class Scale(nn.Module):
     """Bytes to the range -1 to 1."""
 
+    stackable = True
+
     def forward(self, images: Tensor) -> Tensor:
         return images / 127.5 - 1
 
 
 class CropAndFlip(nn.Module):
     """While training, shift each image by up to `margin` pixels and, with `flip`, mirror half of them."""
+
+    stackable = True
 
     def __init__(self, margin: int, *, flip: bool) -> None:
         super().__init__()
@@ -39,6 +43,8 @@ class CropAndFlip(nn.Module):
 
 class GlobalAverage(nn.Module):
     """As `AdaptiveAvgPool2d(1)`, whose gradient is not deterministic on CUDA."""
+
+    stackable = True
 
     def forward(self, maps: Tensor) -> Tensor:
         return maps.mean((2, 3))

@@ -1,51 +1,60 @@
 """The scikit-learn estimator."""
 
 import os
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d, get_tags
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import Tags, check_array, check_consistent_length, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcert._runtime.arguments import check_choice
-from fastcert.ensemble.checkpoints import Checkpoints, fingerprint
-from fastcert.ensemble.data import Data, as_data, class_indices
-from fastcert.ensemble.designs import Design
-from fastcert.ensemble.members import Learner, SklearnLearner, ballot
+from fastcert.ensemble.banks import Bank, Learner, Members, Poll
+from fastcert.ensemble.checkpoints import Checkpoints, claim
+from fastcert.ensemble.data import Data, as_data
+from fastcert.ensemble.designs import Design, Positions
+from fastcert.ensemble.estimators import SklearnLearner
+from fastcert.ensemble.failures import report_failures
+from fastcert.ensemble.labels import read_labels
+from fastcert.ensemble.prefit import trusted_parts
 from fastcert.ensemble.training import Training
-from fastcert.ensemble.voting import Voting, checked_labels, gather, save_ballots
+from fastcert.ensemble.voting import Voting, checked_labels, save_ballots
 from fastcert.files.atomic import check_writable
 from fastcert.records.names import AGGREGATIONS
+from fastcert.records.provenance import Provenance
 
 
 class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """A bagged ensemble whose predictions can be certified against data poisoning.
 
-    Each member depends on its own subset, its index and the class list, and on nothing else. So all
+    Each member depends on its own subset, its index and any declared classes, and on nothing else. So all
     preprocessing belongs inside `estimator`: a scaler fitted on the whole training set would let one row
     reach every member.
 
     Args:
         estimator: A scikit-learn classifier or Pipeline, or a `TorchLearner`. By default a decision tree.
-            Each member's `random_state` parameters are set from its index.
+            Each member's `random_state` parameters, and the global random generators, are seeded from
+            its index.
         n_estimators: The number of members.
         design: `partition`, `hash`, `finite` or `bootstrap`.
         max_samples: The share of the rows that each member sees, for every design but `partition`.
-        classes: Every class, in tie order. By default, the sorted training labels; the certificate then
-            assumes that no edit adds a class or removes the last row of one.
+        classes: Every class, in tie order. A row with any other label is set aside. By default they are the
+            sorted training labels, or the categories of an ordered `Categorical`, and the certificate
+            allows for edits that bring a new class.
         aggregation: `plurality` or `runoff`.
         random_state: A whole number that fixes the hash and the members' seeds.
         n_jobs: How many members to fit or poll at once, as in joblib. It changes no vote.
+        trusted: Declare that the parts of `estimator` that are already fitted, such as a `FrozenEstimator`
+            or a pretrained network, learnt from nothing that the attacker can edit. Otherwise they
+            are refused.
         verbose: Whether to show a progress bar while training.
 
     Attributes:
-        estimators_: The fitted members.
+        estimators_: The fitted members, as a sequence.
         classes_: The classes, in tie order.
         reach_: What one edit controls, as keywords for `fastcert.certify`.
     """
@@ -61,6 +70,7 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
         aggregation: str = "plurality",
         random_state: int = 0,
         n_jobs: int | None = None,
+        trusted: bool = False,
         verbose: bool = False,
     ) -> None:
         self.estimator = estimator
@@ -71,60 +81,104 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
         self.aggregation = aggregation
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.trusted = trusted
         self.verbose = verbose
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Fit every member. `X` is an array, a sparse matrix, a DataFrame or a list of documents."""
         training = self._plan(X, y)
-        members = dict(training.run(n_jobs=self.n_jobs, progress=self.verbose))
-        self.estimators_ = [members[index] for index in sorted(members)]
-        self.classes_ = training.classes
-        self.reach_ = training.design.reach(len(training.labels))
+        banks: dict[range, Bank] = {}
+        training.run(banks.__setitem__, n_jobs=self.n_jobs, progress=self.verbose)
+        members = Members([banks[stack] for stack in training.stacks])
+        report_failures(members.failures(), self._n_learners, len(members))
+        self.estimators_ = members
         return self
 
     def train_to_file(
-        self, path: str | os.PathLike[str], X: Any, y: ArrayLike, X_test: Any, y_test: ArrayLike | None = None
+        self,
+        path: str | os.PathLike[str],
+        X: Any,
+        y: ArrayLike,
+        X_test: Any,
+        y_test: ArrayLike | None = None,
+        *,
+        ids: ArrayLike | None = None,
+        provenance: Provenance | None = None,
+        positions: Positions | None = None,
     ) -> None:
         """Write what `fit(X, y).save_votes(path, X_test, y_test)` would, in a way that survives a kill.
 
         Each member votes as soon as it is fitted and is then dropped, so this estimator stays as it was.
         Its ballots wait in the folder `<path>.partial`, where the same call finds them again.
+
+        Args:
+            path: The .npz to write.
+            X: The training rows.
+            y: Their labels.
+            X_test: The samples to vote on.
+            y_test: Their labels.
+            ids: A name for each test sample.
+            provenance: What to record about the data, beside the ensemble's own settings.
+            positions: If rows of a table were set aside, the position of each that is left and the table's
+                length. A bootstrap draws from the whole table, so that one bad row shifts no other.
+
+        Raises:
+            ValueError: If another run is writing `path`.
         """
         check_writable(path)
-        ensemble = clone(self)
-        training = ensemble._plan(X, y)
-        X_test = ensemble._validate(X_test, reset=False)
-        labels = checked_labels(X_test, y_test, training.classes)
-        poll = partial(ballot, X=X_test, classes=training.classes, ranked=self.aggregation == "runoff")
+        with claim(path) as folder:
+            ensemble = clone(self)
+            training = ensemble._plan(X, y, positions)
+            X_test = ensemble._validate(X_test, reset=False)
+            labels = checked_labels(X_test, y_test, ensemble.classes_)
+            saved = Checkpoints(folder, training, X_test, self.aggregation)
+            polls = saved.load()
 
-        saved = Checkpoints(f"{path}.partial", fingerprint(training, X_test, self.aggregation))
-        ballots = saved.load()
-        for member, result in training.run(
-            n_jobs=self.n_jobs, progress=self.verbose, then=poll, done=ballots
-        ):
-            saved.save(member, result)
-            ballots[member] = result
-        gathered = gather([ballots[member] for member in sorted(ballots)], labels, training.classes)
-        save_ballots(path, gathered, training.design.reach(len(training.labels)))
-        saved.clear()
+            def keep(stack: range, poll: Poll) -> None:
+                if not poll.failures:  # A failure is quick to repeat, and its cause may be mended by then.
+                    saved.save(stack, poll)
+                polls[stack] = poll
 
-    def _plan(self, X: Any, y: ArrayLike) -> Training:
-        design = Design(self.design, self.n_estimators, self.max_samples, self.random_state)
+            vote = partial(_vote, X=X_test, ranked=self.aggregation == "runoff")
+            training.run(keep, n_jobs=self.n_jobs, progress=self.verbose, then=vote, done=set(polls))
+            poll = Poll.join([polls[stack] for stack in training.stacks])
+            try:
+                report_failures(poll.failures, ensemble._n_learners, self.n_estimators)
+            except ValueError:
+                saved.clear()
+                raise
+            ballots = ensemble._ballots(poll, labels, provenance)
+            save_ballots(
+                path, replace(ballots, ids=None if ids is None else np.asarray(ids)), ensemble.reach_
+            )
+            saved.clear()
+
+    def _plan(self, X: Any, y: ArrayLike, positions: Positions | None = None) -> Training:
+        """Check the settings and the data, and record all that does not wait for the members."""
+        # A fit that fails must not leave old members under a new design.
+        self.__dict__.pop("estimators_", None)
+        design = self._design()
         check_choice("aggregation", self.aggregation, AGGREGATIONS)
         learner = self._learner()
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        X, y = self._validate(X, reset=True), column_or_1d(y, warn=True)
-        check_consistent_length(X, y)
-        if pd.isna(y).any():
-            raise ValueError(f"y contains NaN: row {pd.isna(y).argmax()} has no label")
-        check_classification_targets(y)
-        classes = np.unique(y) if self.classes is None else np.asarray(self.classes)
-        if classes.ndim != 1 or pd.Index(classes).has_duplicates:
-            raise ValueError(f"classes must list each class once, not {self.classes!r}")
-        if len(classes) < 2:
-            raise ValueError(f"there is only {len(classes)} class; declare at least two")
-        return Training(learner, design, X, class_indices(y, classes), classes)
+        X = self._validate(X, reset=True)
+        labels, classes = read_labels(y, self.classes)
+        check_consistent_length(X, labels)
+        training = Training(learner, design, X, labels, classes, positions)
+        facts = {"member": type(self._member()).__name__, "seed": self.random_state}
+        if aside := np.count_nonzero(labels == len(classes)):
+            facts["rows set aside for their label"] = aside
+        self._provenance = Provenance(
+            trusted_parts(learner.fitted_parts(), self.trusted),
+            tuple((name, str(value)) for name, value in facts.items()),
+        )
+        self._classes, self._n_learners = classes, len(training.learners)
+        self.classes_, self.reach_ = classes.names, training.reach
+        return training
+
+    def _design(self) -> Design:
+        return Design(self.design, self.n_estimators, self.max_samples, self.random_state)
 
     def _member(self) -> Any:
         return DecisionTreeClassifier() if self.estimator is None else self.estimator
@@ -162,3 +216,7 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
         # A Pipeline's tags do not say what its first step accepts, so its input is left to it.
         tags.no_validation = any("__" in name for name in member.get_params())
         return tags
+
+
+def _vote(bank: Bank, X: Data, ranked: bool) -> Poll:
+    return bank.votes(X, ranked=ranked)

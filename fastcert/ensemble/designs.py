@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,9 @@ from fastcert.records.names import DESIGNS
 
 # Each use of the design's seed draws from a stream of its own.
 _GROUPS, _OFFSETS, _DRAWS, _SEEDS = range(4)
+
+Positions: TypeAlias = tuple[np.ndarray, int]
+"""Each row's position in a table from which some were set aside, and that table's length."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,15 @@ class Design:
                 f"above 0 and at most 1, not {self.share!r}"
             )
 
-    def subsets(self, X: Data, labels: np.ndarray) -> list[np.ndarray]:
+    def subsets(self, X: Data, labels: np.ndarray, positions: Positions | None = None) -> list[np.ndarray]:
         """Each member's rows of `X`, ordered by content."""
         keys = row_keys(X)
         order = content_order(X, keys, labels)
         if self.name == "bootstrap":
-            return list(order[np.sort(np.argsort(order)[self._draws(len(keys))])])
+            held, n_rows = positions or (np.arange(len(keys)), len(keys))
+            ranks = np.full(n_rows, -1)
+            ranks[held] = np.argsort(order)
+            return [order[drawn[drawn >= 0]] for drawn in np.sort(ranks[self._draws(n_rows)])]
         if self.name == "finite":
             buckets = self._buckets(keys[order], 0, self.n_members)
             return [order[np.sort(np.concatenate([buckets[b] for b in fed]))] for fed in self._feeds()]

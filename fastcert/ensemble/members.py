@@ -1,116 +1,154 @@
-"""Fit members on their subsets, and ask them for their ballots."""
+"""A bank of models in scikit-learn's style, each asked for its ballot in turn."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
-from sklearn.base import clone
-from threadpoolctl import ThreadpoolController
 
-from fastcert.ensemble.data import Data, class_indices
-
-
-class Subset(NamedTuple):
-    """All that one member may depend on, besides the class list."""
-
-    member: int
-    seed: int
-    X: Data
-    labels: np.ndarray
-    """Class indices."""
+from fastcert.ensemble.banks import Bank, Poll, Subset
+from fastcert.ensemble.data import Data
+from fastcert.ensemble.failures import Failure, attempt
+from fastcert.ensemble.labels import Classes, positions
 
 
-class Learner(ABC):
-    """Fits members, a stack at a time. A fitted member has `predict`, as in scikit-learn."""
-
-    def stack_size(self, X: Data) -> int:
-        """How many members to fit together. It may depend on the shape of a row, but on no value."""
-        return 1
-
-    @abstractmethod
-    def fit_stack(self, subsets: Sequence[Subset], classes: np.ndarray) -> list[Any]:
-        """One member for each subset, which depends on no other subset."""
-
-    def probe(self, subset: Subset, classes: np.ndarray) -> Any:
-        """The result of a trial fit, which shows a change of code where the parameters show none."""
-        (member,) = self.fit_stack([subset], classes)
-        return member.predict(subset.X), _preferences(member, subset.X)
-
-
-@dataclass
-class SklearnLearner(Learner):
-    """Fits clones of a scikit-learn classifier."""
-
-    estimator: Any
-
-    def __post_init__(self) -> None:
-        self._seeded = [
-            name for name in self.estimator.get_params() if name.split("__")[-1] == "random_state"
-        ]
-
-    def fit_stack(self, subsets: Sequence[Subset], classes: np.ndarray) -> list[Any]:
-        return [constant_for(subset, classes) or self._fit(subset, classes) for subset in subsets]
-
-    def _fit(self, subset: Subset, classes: np.ndarray) -> Any:
-        member = clone(self.estimator)
-        member.set_params(**dict.fromkeys(self._seeded, subset.seed))
-        try:
-            member.fit(subset.X, classes[subset.labels])
-        except Exception as error:
-            error.add_note(f"While fitting member {subset.member} on its {len(subset.labels)} rows.")
-            raise
-        return member
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Constant:
-    """The member of a subset with nothing to learn from."""
+    """A member with nothing to learn from. It predicts its one class or, having none, abstains with None."""
 
     classes_: np.ndarray
+    failure: str | None = None
 
     def predict(self, X: Data) -> np.ndarray:
-        return self.classes_.repeat(X.shape[0])
+        return self.classes_.repeat(X.shape[0]) if len(self.classes_) else np.full(X.shape[0], None)
 
 
-def constant_for(subset: Subset, classes: np.ndarray) -> Constant | None:
-    """A subset of one class votes for it. Empty subsets take the classes in turn, so as to favour none."""
-    seen = np.unique(subset.labels) if len(subset.labels) else [subset.member % len(classes)]
-    return Constant(classes[seen]) if len(seen) == 1 else None
+def vacant(member: int, classes: Classes, failure: str | None = None) -> Constant:
+    """A member with no rows, or that failed.
 
-
-def ballot(member: Any, X: Data, classes: np.ndarray, *, ranked: bool) -> np.ndarray:
-    """The class index that `member` predicts for each row or, if `ranked`, each class's rank from the bottom.
-
-    The predicted class always ranks first. Classes that the member never saw rank last.
+    Such members take declared classes in turn, so as to favour none. A place in an open list would move with
+    every new class, so there they abstain.
     """
-    votes = class_indices(member.predict(X), classes)
-    if not ranked:
-        return votes
-    scores = np.full((len(votes), len(classes)), -np.inf)
-    if (preferences := _preferences(member, X)) is not None:
-        scores[:, class_indices(member.classes_, classes)] = np.nan_to_num(preferences, nan=-np.inf)
-    scores[np.arange(len(votes)), votes] = np.inf
-    places = np.argsort(-scores, axis=1, kind="stable").argsort(axis=1)
-    return (len(classes) - 1 - places).astype(votes.dtype)
+    return Constant(classes.names[:0] if classes.open else classes.names[[member % len(classes)]], failure)
 
 
-def _preferences(member: Any, X: Data) -> np.ndarray | None:
-    """A score for each of the member's classes, if it gives one. Margins come first: they do not saturate."""
+@dataclass(eq=False)
+class Recoded:
+    """A model that was fitted on the labels 0, 1, ..., which stand for `names`."""
+
+    model: Any
+    names: np.ndarray
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.names[np.asarray(self.model.classes_, int)]
+
+    def predict(self, X: Data) -> np.ndarray:
+        return self.names[np.asarray(self.model.predict(X)).astype(int)]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "model":
+            raise AttributeError(name)
+        return getattr(self.model, name)
+
+
+class Member(NamedTuple):
+    number: int
+    seed: int
+    seen: np.ndarray
+    """The indices of the classes in its rows, rising."""
+    model: Any
+
+
+def member_of(subset: Subset, classes: Classes, fit: Any) -> Member:
+    """The member whose model is `fit(seen)`, unless that is a `Failure` or there is nothing to learn."""
+    seen = np.unique(subset.labels)
+    if len(seen) < 2:
+        model = Constant(classes.names[seen]) if len(seen) else vacant(subset.member, classes)
+    elif isinstance(model := fit(seen), Failure):
+        model = vacant(subset.member, classes, model.reason)
+    return Member(subset.member, subset.seed, seen, model)
+
+
+@dataclass(eq=False)
+class ModelBank(Bank):
+    members: list[Member]
+    classes: Classes
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __getitem__(self, index: Any) -> Any:
+        return [member.model for member in self.members][index]
+
+    def failures(self) -> dict[int, str]:
+        fixed = [member for member in self.members if isinstance(member.model, Constant)]
+        return {member.number: member.model.failure for member in fixed if member.model.failure}
+
+    def votes(self, X: Data, *, ranked: bool = False) -> Poll:
+        ballots, failures = [], self.failures()
+        for member in self.members:
+            ballot = _ask(member, partial(self._ballot, member, X, ranked))
+            if isinstance(ballot, Failure):
+                failures[member.number] = ballot.reason
+                ballot = self._ballot(member._replace(model=vacant(member.number, self.classes)), X, ranked)
+            ballots.append(ballot)
+        return Poll(np.stack(ballots, axis=1), failures)
+
+    def digests(self, X: Data) -> list[str]:
+        def digest(member: Member) -> str:
+            predicted, scores = outputs(member.model, X)
+            # By value, since the type of the labels follows from the whole class list.
+            names = [float(v) if isinstance(v, int) else v for v in np.ravel(predicted).tolist()]
+            return str(joblib.hash((repr(names), scores)))
+
+        found = [_ask(member, partial(digest, member)) for member in self.members]
+        return ["failed" if isinstance(each, Failure) else each for each in found]
+
+    def _ballot(self, member: Member, X: Data, ranked: bool) -> np.ndarray:
+        classes, model, n_classes = self.classes, member.model, len(self.classes)
+        predicted = np.asarray(model.predict(X))
+        if predicted.shape not in ((X.shape[0],), (X.shape[0], 1)):
+            raise ValueError(f"predict gave shape {predicted.shape} for {X.shape[0]:,} samples")
+        votes = positions(predicted.ravel(), classes.names)
+        known = np.zeros(n_classes + 1, bool)
+        known[member.seen if classes.open else slice(n_classes)] = True
+        if not (valid := known[votes]).all():
+            numbered = classes.open and predicted.dtype.kind in "iu" and classes.names.dtype.kind in "iuf"
+            if not (numbered or isinstance(model, Constant)):
+                raise ValueError(f"predict gave {predicted.ravel()[~valid][0]}, which is not a class")
+            # A network may pick an output that its rows never had. Other rows decide if that is a class.
+            votes[~valid] = n_classes
+        if not ranked:
+            return votes.astype(classes.dtype)
+
+        scores = np.full((len(votes), n_classes + 1), -np.inf)
+        if (preferred := _preferences(model, X)) is not None:
+            scores[:, positions(model.classes_, classes.names)] = np.nan_to_num(preferred, nan=-np.inf)
+        scores[np.arange(len(votes)), votes] = np.inf
+        ranks = np.zeros((len(votes), n_classes), classes.dtype)
+        places = np.argsort(-scores[:, known], axis=1, kind="stable").argsort(axis=1)
+        ranks[:, known[:-1]] = known.sum() - places - (not classes.open)
+        ranks[~valid] = 0
+        return ranks
+
+
+def _ask(member: Member, question: Any) -> Any:
+    # Not the seed of the fit, or a member that samples would replay the draws that it learnt from.
+    return attempt(member.number, member.seed + 2**31, question)
+
+
+def outputs(model: Any, X: Data) -> tuple[Any, np.ndarray | None]:
+    """A model's predictions, and its scores if it gives any."""
+    return model.predict(X), _preferences(model, X)
+
+
+def _preferences(model: Any, X: Data) -> np.ndarray | None:
+    """A score for each of the model's classes, if it gives one. Margins come first: they do not saturate."""
     for method in ("decision_function", "predict_proba"):
-        if hasattr(member, method):
-            scores = np.asarray(getattr(member, method)(X), np.float64)
-            if scores.shape[1:] == (len(member.classes_),):
+        if hasattr(model, method) and hasattr(model, "classes_"):
+            scores = np.asarray(getattr(model, method)(X), np.float64)
+            if scores.shape[1:] == (len(model.classes_),):
                 return scores
     return None
-
-
-def one_thread() -> AbstractContextManager[Any]:
-    """Hold BLAS and OpenMP to one thread. Their rounding depends on the count, and a vote must not."""
-    return _thread_pools().limit(limits=1)
-
-
-_thread_pools = cache(ThreadpoolController)

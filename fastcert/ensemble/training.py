@@ -1,17 +1,21 @@
-"""One ensemble's training, as independent tasks on whatever joblib backend is active."""
+"""One ensemble's training, as independent tasks."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
+from fastcert.ensemble.banks import Bank, Learner, Subset
 from fastcert.ensemble.data import Data, take_rows
-from fastcert.ensemble.designs import Design
-from fastcert.ensemble.members import Learner, Subset, one_thread
+from fastcert.ensemble.designs import Design, Positions
+from fastcert.ensemble.generators import borrowed_process
+from fastcert.ensemble.jobs import run_tasks
+from fastcert.ensemble.labels import Classes
+
+_TRIAL_ROWS = 64
 
 
 @dataclass
@@ -20,53 +24,104 @@ class Training:
     design: Design
     X: Data
     labels: np.ndarray
-    classes: np.ndarray
+    """Class indices, or `len(classes)` for a row that is set aside."""
+    classes: Classes
+    positions: Positions | None = None
 
     def __post_init__(self) -> None:
-        self._rows = self.design.subsets(self.X, self.labels)
+        self.learner.check(self.X, self.classes)
+        # Rows are set aside after they are dealt, so that the others keep their positions in a bootstrap.
+        usable = self.labels < len(self.classes)
+        self.rows = [rows[usable[rows]] for rows in self.design.subsets(self.X, self.labels, self.positions)]
+        self.reach = self.design.reach(self.positions[1] if self.positions else len(self.labels))
+        self.learners = [m for m, rows in enumerate(self.rows) if len(rows) and np.ptp(self.labels[rows])]
+        """The members whose rows hold more than one class."""
         self._seeds = self.design.seeds()
+        # Stacks are cut by index alone, so that a member has the same place in the same stack in every run.
+        members, size = range(self.design.n_members), self.learner.stack_size(self.X)
+        self.stacks = [members[first : first + size] for first in members[::size]]
 
     def subset(self, member: int) -> Subset:
-        rows = self._rows[member]
+        rows = self.rows[member]
         return Subset(member, self._seeds[member], take_rows(self.X, rows), self.labels[rows])
-
-    def probe(self) -> Any:
-        """The learner's trial fit on the largest subset."""
-        with one_thread():
-            return self.learner.probe(self.subset(int(np.argmax(list(map(len, self._rows))))), self.classes)
 
     def run(
         self,
+        receive: Callable[[range, Any], Any],
         *,
         n_jobs: int | None,
         progress: bool,
-        then: Callable[[Any], Any] | None = None,
-        done: Collection[int] = (),
-    ) -> Iterator[tuple[int, Any]]:
-        """Yield each index with its member, or with `then(member)`, as they finish.
+        then: Callable[[Bank], Any] | None = None,
+        done: Collection[range] = (),
+    ) -> None:
+        """Fit the stacks that are not `done`. Hand each to `receive`, with its bank or `then(bank)`.
 
-        Stacks are cut by index alone, and one is skipped only if all of it is `done`, so that a member is
-        fitted in the same place of the same stack in every run.
+        Raises:
+            ValueError: If a member that is fitted twice comes out differently.
         """
-        members, size = range(self.design.n_members), self.learner.stack_size(self.X)
-        stacks = [members[first : first + size] for first in members[::size]]
-        stacks = [stack for stack in stacks if not all(member in done for member in stack)]
-        # Data travels inside the task. Dask would scatter an argument, and lose it with a worker that dies.
-        tasks = (
-            delayed(partial(_fit, self.learner, [self.subset(m) for m in stack], self.classes, then))()
-            for stack in stacks
-        )
-        skipped = len(members) - sum(map(len, stacks))
-        bar = tqdm(desc="training", total=len(members), initial=skipped, unit="member", disable=not progress)
-        with bar, one_thread():
-            for results in Parallel(n_jobs, return_as="generator_unordered")(tasks):
-                yield from results
-                bar.update(len(results))
+        stacks = [stack for stack in self.stacks if stack not in done]
+        learners = set(self.learners)
+        # Rows of all members, since a tree predicts its own rows alike however it was drawn.
+        spread = np.concatenate(self.rows)
+        sample = take_rows(self.X, spread[:: len(spread) // _TRIAL_ROWS + 1])
+        tried = next((stack for stack in stacks if not learners.isdisjoint(stack)), None)
+        checked, working = False, []
+
+        def task(stack: range) -> Callable[[], Any]:
+            subsets = [self.subset(member) for member in stack]
+            return partial(
+                _fit, self.learner, subsets, self.classes, then, sample if stack == tried else None
+            )
+
+        def finish(result: tuple[range, Any, Collection[int]]) -> None:
+            nonlocal checked
+            stack, product, failed = result
+            if learners.intersection(stack).difference(failed):
+                working.append(stack)
+                checked |= stack == tried
+            receive(stack, product)
+            bar.update(len(stack))
+
+        total, skipped = self.design.n_members, sum(map(len, done))
+        with tqdm(desc="training", total=total, initial=skipped, unit="member", disable=not progress) as bar:
+            run_tasks(map(task, stacks), n_jobs, finish)
+        if working and not checked:  # The member that was to be fitted twice failed.
+            tried = working[0]
+            with borrowed_process():
+                task(tried)()
 
 
 def _fit(
-    learner: Learner, subsets: Sequence[Subset], classes: np.ndarray, then: Callable[[Any], Any] | None
-) -> list[tuple[int, Any]]:
-    with one_thread():
-        members = learner.fit_stack(subsets, classes)
-        return [(s.member, then(m) if then else m) for s, m in zip(subsets, members, strict=True)]
+    learner: Learner,
+    subsets: Sequence[Subset],
+    classes: Classes,
+    then: Callable[[Bank], Any] | None,
+    sample: Data | None,
+) -> tuple[range, Any, Collection[int]]:
+    bank = learner.fit_stack(subsets, classes)
+    if sample is not None:
+        quick = learner.quick()
+        first = bank if quick is learner else quick.fit_stack(subsets, classes)
+        own = max((subset.X for subset in subsets), key=lambda X: X.shape[0])
+        # Its own rows too, in case the member cannot read some other member's row.
+        samples = sample, take_rows(own, np.arange(min(own.shape[0], _TRIAL_ROWS)))
+        _check_repeats(first, quick.fit_stack(subsets, classes), samples, subsets[0].member)
+    return range(subsets[0].member, subsets[-1].member + 1), then(bank) if then else bank, bank.failures()
+
+
+def _check_repeats(first: Bank, second: Bank, samples: Sequence[Data], member: int) -> None:
+    for X in samples:
+        once, again = first.digests(X), second.digests(X)
+        if once != first.digests(X):
+            what = "votes differently when it is asked twice"
+        elif once != again:
+            what = "comes out differently when it is fitted twice on the same rows"
+        elif "failed" in once:
+            continue
+        else:
+            return
+        raise ValueError(
+            f"member {member} is not repeatable, so it cannot be certified: it {what}. It draws on something "
+            "besides its rows and its seed: a random generator of its own (seed it from a random_state "
+            "parameter), state that members share, a clock, or racing threads"
+        )

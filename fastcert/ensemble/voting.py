@@ -6,17 +6,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d, gen_even_slices
-from sklearn.utils.parallel import Parallel, delayed
 
 from fastcert import api
+from fastcert.ensemble.banks import Bank, Members, Poll
 from fastcert.ensemble.data import Data, class_indices
-from fastcert.ensemble.members import ballot, one_thread
+from fastcert.ensemble.failures import report_failures
+from fastcert.ensemble.jobs import job_count, run_tasks
+from fastcert.ensemble.labels import Classes
 from fastcert.files.npz import save_votes
+from fastcert.records.ballots import Ballots
+from fastcert.records.provenance import Provenance
 from fastcert.results import Certificate, Curve
-from fastcert.votes import Ballots
 
 
 class Voting:
@@ -25,19 +27,29 @@ class Voting:
     aggregation: str
     n_jobs: int | None
     classes_: np.ndarray
-    estimators_: list[Any]
+    estimators_: Members
     reach_: dict[str, Any]
+    _classes: Classes
+    _provenance: Provenance
+    _n_learners: int
 
     def _test_data(self, X: Any) -> Data:
         raise NotImplementedError
 
     def votes(self, X: Any) -> np.ndarray:
-        """Each member's prediction as an index into `classes_`, of shape (samples, members)."""
-        return np.stack(self._poll(self._test_data(X), ranked=False), axis=1)
+        """Each member's prediction as an index into `classes_`, of shape (samples, members).
+
+        An abstention is `len(classes_)`.
+        """
+        return self._poll(self._test_data(X), ranked=False).ballots
 
     def rankings(self, X: Any) -> np.ndarray:
-        """Each member's order of the classes, of shape (samples, members, classes). Higher is better."""
-        return np.stack(self._poll(self._test_data(X), ranked=True), axis=1)
+        """Each member's order of the classes, of shape (samples, members, classes). Higher is better.
+
+        Unless the classes were declared, a member gives 0 to each class that it never saw, and to every
+        class if it abstains.
+        """
+        return self._poll(self._test_data(X), ranked=True).ballots
 
     def predict(self, X: Any) -> np.ndarray:
         """The winner of the members' vote. A tie goes to the class that comes first in `classes_`."""
@@ -53,28 +65,65 @@ class Voting:
         or none for a grid that covers them all, give a curve. `options` go to `fastcert.certify`.
         """
         function: Callable[..., Any] = api.lower_bound if np.isscalar(r) else api.certify
-        options.setdefault("n_jobs", self.n_jobs)
+        options.setdefault("n_jobs", self.n_jobs and job_count(self.n_jobs))
+        if np.isscalar(r):
+            options.pop("progress", None)  # There is no sweep to show.
         return function(self._election(X, y), r, aggregation=self.aggregation, **self.reach_, **options)
 
-    def save_votes(self, path: str | os.PathLike[str], X: Any, y: ArrayLike | None = None) -> None:
-        """Write an .npz for `fastcert bound`. It holds rankings if the aggregation is `runoff`."""
-        save_ballots(path, self._election(X, y), self.reach_)
+    def save_votes(
+        self,
+        path: str | os.PathLike[str],
+        X: Any,
+        y: ArrayLike | None = None,
+        *,
+        provenance: Provenance | None = None,
+    ) -> None:
+        """Write an .npz for `fastcert bound`. It holds rankings if the aggregation is `runoff`.
 
-    def _election(self, X: Any, y: ArrayLike | None = None) -> Ballots:
+        `provenance` is recorded in it, beside the ensemble's own settings.
+        """
+        save_ballots(path, self._election(X, y, provenance), self.reach_)
+
+    def _election(self, X: Any, y: ArrayLike | None = None, provenance: Provenance | None = None) -> Ballots:
         X = self._test_data(X)
         labels = checked_labels(X, y, self.classes_)
-        return gather(self._poll(X, ranked=self.aggregation == "runoff"), labels, self.classes_)
+        return self._ballots(self._poll(X, ranked=self.aggregation == "runoff"), labels, provenance)
 
-    def _poll(self, X: Data, *, ranked: bool) -> list[np.ndarray]:
-        shares = gen_even_slices(len(self.estimators_), effective_n_jobs(self.n_jobs))
-        tasks = (delayed(partial(_ballots, self.estimators_[s], X, self.classes_, ranked))() for s in shares)
-        with one_thread():
-            return [each for share in Parallel(self.n_jobs)(tasks) for each in share]
+    def _poll(self, X: Data, *, ranked: bool) -> Poll:
+        banks, polls = self.estimators_.banks, dict[int, Poll]()
+        shares = gen_even_slices(len(banks), job_count(self.n_jobs))
+        tasks = (partial(_vote, share.start, banks[share], X, ranked) for share in shares)
+        run_tasks(tasks, self.n_jobs, polls.update)
+        poll = Poll.join([polls[first] for first in sorted(polls)])
+        if len(poll.failures) > len(self.estimators_.failures()):
+            report_failures(poll.failures, self._n_learners, len(self.estimators_))
+        return poll
+
+    def _ballots(self, poll: Poll, labels: np.ndarray | None, provenance: Provenance | None) -> Ballots:
+        """The votes are indices, even where the classes are numbers."""
+        classes, votes, scores = self._classes, poll.ballots, None
+        if votes.ndim == 3:
+            votes, scores = votes.argmax(axis=2).astype(classes.dtype), votes
+            if classes.open:
+                votes[~scores.any(axis=2)] = len(classes)
+        own, given = self._provenance, provenance or Provenance()
+        failed = (("failed members", str(len(poll.failures))),) if poll.failures else ()
+        facts = dict(own.facts + failed + given.facts)
+        return Ballots(
+            np.ascontiguousarray(votes),
+            labels,
+            tuple(map(str, classes.names)),
+            scores,
+            len(classes),
+            aggregation=self.aggregation,
+            abstain=len(classes) if votes.max() == len(classes) else None,
+            open_classes=classes.open,
+            provenance=Provenance(own.trusted + given.trusted, tuple(facts.items()), given.reading),
+        )
 
 
-def _ballots(members: Sequence[Any], X: Data, classes: np.ndarray, ranked: bool) -> list[np.ndarray]:
-    with one_thread():
-        return [ballot(member, X, classes, ranked=ranked) for member in members]
+def _vote(first: int, banks: Sequence[Bank], X: Data, ranked: bool) -> dict[int, Poll]:
+    return {first: Poll.join([bank.votes(X, ranked=ranked) for bank in banks])}
 
 
 def checked_labels(X: Data, y: ArrayLike | None, classes: np.ndarray) -> np.ndarray | None:
@@ -87,17 +136,19 @@ def checked_labels(X: Data, y: ArrayLike | None, classes: np.ndarray) -> np.ndar
     return labels.astype(np.int64)
 
 
-def gather(ballots: Sequence[np.ndarray], labels: np.ndarray | None, classes: np.ndarray) -> Ballots:
-    """The members' votes or rankings side by side. They are indices, even where the classes are numbers."""
-    stacked = np.stack(ballots, axis=1)
-    votes, scores = (stacked, None) if stacked.ndim == 2 else (stacked.argmax(axis=2), stacked)
-    return Ballots(votes.astype(stacked.dtype, "C"), labels, tuple(map(str, classes)), scores, len(classes))
-
-
 def save_ballots(path: str | os.PathLike[str], ballots: Ballots, reach: dict[str, Any]) -> None:
-    votes = ballots.votes if ballots.scores is None else None
     save_votes(
-        path, votes=votes, scores=ballots.scores, labels=ballots.labels, classes=ballots.classes, **reach
+        path,
+        votes=ballots.votes if ballots.scores is None or ballots.abstain else None,
+        scores=ballots.scores,
+        labels=ballots.labels,
+        classes=ballots.classes,
+        aggregation=ballots.aggregation,
+        abstain=ballots.abstain,
+        open_classes=ballots.open_classes,
+        ids=ballots.ids,
+        provenance=ballots.provenance,
+        **reach,
     )
 
 

@@ -205,10 +205,10 @@ def test_a_saved_file_certifies_as_the_ensemble_does(tmp_path, name, share):
     [
         ({"estimator": LinearRegression()}, "must be a classifier"),
         ({"aggregation": "mean"}, "aggregation must be"),
-        ({"classes": [0, 1]}, "label 2 is not among"),
+        ({"classes": [0, 1]}, "1,198 of 1,500 rows .* not among the classes"),
         ({"classes": [0, 0, 1]}, "each class once"),
         ({"random_state": None}, "fixed whole number"),
-        ({"estimator": KNeighborsClassifier(metric="none")}, r"While fitting member 0 on its \d+ rows"),
+        ({"estimator": KNeighborsClassifier(metric="none")}, "10 of 10 members failed.*'metric' parameter"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):
@@ -217,7 +217,7 @@ def test_bad_settings_are_refused(settings, message):
 
 
 def test_bad_labels_are_refused():
-    with pytest.raises(ValueError, match="row 1 has no label"):
-        CertifiedBaggingClassifier().fit([[0], [1], [2]], ["a", None, "b"])
+    with pytest.raises(ValueError, match="3 of 5 rows have a label that is missing"):
+        CertifiedBaggingClassifier().fit(np.eye(5), ["a", None, "b", None, None])
     with pytest.raises(ValueError, match="3 labels for 297"):
         CertifiedBaggingClassifier().fit(*TRAIN).certify(TEST[0], [1, 2, 3], r=1)

@@ -1,0 +1,216 @@
+"""Test the premise of a certificate: that one edit changes only the members that the design allows."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d
+
+from fastcert._runtime.arguments import as_whole
+from fastcert.ensemble.classifier import CertifiedBaggingClassifier
+from fastcert.ensemble.data import Data, as_data
+from fastcert.ensemble.generators import borrowed_process, seed_generators
+
+_ROWS_A_MEMBER = 60
+_TEST_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Leak:
+    """An edit that changed members which the design keeps from it."""
+
+    edit: str
+    members: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class IsolationReport:
+    """What `check_isolation` found. It is true if no edit leaked, so it can be asserted."""
+
+    n_rows: int
+    edits: tuple[str, ...]
+    """The edits after which the ensemble could be fitted."""
+    leaks: tuple[Leak, ...]
+    errors: tuple[tuple[str, str], ...]
+    """The edits that stopped the fit, each with its error. They give no certificate, and so no false one."""
+
+    def __bool__(self) -> bool:
+        return not self.leaks
+
+    def __repr__(self) -> str:
+        verdict = f"{len(self.leaks)} of" if self.leaks else "None of"
+        lines = [
+            f"{verdict} {len(self.edits)} edits of {self.n_rows:,} rows changed a member out of its reach."
+        ]
+        for leak in self.leaks:
+            listed = np.array2string(np.array(leak.members), separator=", ", threshold=12)
+            lines.append(f"  {leak.edit}: members {listed} changed, and should not have")
+        return "\n".join([*lines, *(f"  {edit} stopped the fit: {error}" for edit, error in self.errors)])
+
+
+class _Edit(NamedTuple):
+    name: str
+    X: Data
+    y: np.ndarray
+    row: int | None = None
+    """The edited row's position in `X` or, for a deletion, in the clean rows."""
+
+
+def check_isolation(
+    ensemble: Any, X: Any, y: Any, *, max_rows: int | None = None, random_state: int = 0
+) -> IsolationReport:
+    """Edit a part of the data in several ways, and report any member that changed and should not have.
+
+    The edits are a shuffle, a deletion, an insertion, a flipped label, outliers and a new label, or under a
+    bootstrap their like in place. Each costs one fit of a clone. Members are compared by their scores, bit
+    for bit. A leak shows that the ensemble's certificates are void; finding none is evidence, not proof.
+
+    Args:
+        ensemble: A `CertifiedBaggingClassifier`, or a whole Pipeline that ends in one. It is left as it is.
+        X: Training rows.
+        y: Their labels.
+        max_rows: How many rows to train on. By default, enough to give each member about 60.
+        random_state: Chooses the rows and the edits.
+
+    Raises:
+        ValueError: If the ensemble cannot be fitted on the clean rows, as when a member is not repeatable.
+    """
+    last = _split(ensemble)[1]
+    design, X, y = last._design(), as_data(X), column_or_1d(y)
+    check_consistent_length(X, y)
+    enough = round(_ROWS_A_MEMBER / (design.share or 1 / design.n_members))
+    size = enough if max_rows is None else as_whole("max_rows", max_rows, least=2)
+    random = np.random.default_rng(random_state)
+    spare, rows = np.split(random.permutation(len(y)), [min(_TEST_ROWS, len(y) // 5 + 1)])
+    X_test, X, y = _safe_indexing(X, spare), _safe_indexing(X, rows[:size]), y[rows[:size]]
+
+    clean_fit, clean = _fit(ensemble, X, y, X_test)
+    edits, leaks, errors = [], [], []
+    for edit in _edits(X, y, X_test, random, in_place=design.name == "bootstrap"):
+        try:
+            fitted, digests = _fit(ensemble, edit.X, edit.y, X_test)
+        except (ValueError, TypeError) as error:
+            errors.append((edit.name, " ".join(str(error).split())))
+            continue
+        edits.append(edit.name)
+        changed = digests != clean
+        if edit.row is not None:
+            holder = (clean_fit, X) if len(edit.y) < len(y) else (fitted, edit.X)
+            changed &= ~_reached(*holder, edit.row)
+        if changed.any():
+            leaks.append(Leak(edit.name, tuple(np.flatnonzero(changed).tolist())))
+    return IsolationReport(len(y), tuple(edits), tuple(leaks), tuple(errors))
+
+
+def _split(ensemble: Any) -> tuple[list[Any], CertifiedBaggingClassifier]:
+    """The steps that transform a sample, and the ensemble after them."""
+    steps = []
+    while isinstance(ensemble, Pipeline):
+        steps += [step for _, step in ensemble.steps[:-1] if hasattr(step, "transform")]
+        ensemble = ensemble[-1]
+    if not isinstance(ensemble, CertifiedBaggingClassifier):
+        raise ValueError(
+            "ensemble must be a CertifiedBaggingClassifier, or a Pipeline that ends in one, "
+            f"not a {type(ensemble).__name__}"
+        )
+    return steps, ensemble
+
+
+def _as_the_ensemble_sees(fitted: Any, X: Data) -> tuple[CertifiedBaggingClassifier, Data]:
+    steps, last = _split(fitted)
+    for step in steps:
+        X = step.transform(X)
+    return last, as_data(X)
+
+
+def _fit(ensemble: Any, X: Data, y: np.ndarray, X_test: Data) -> tuple[Any, np.ndarray]:
+    """A fitted clone, and a digest of each member's outputs."""
+    with warnings.catch_warnings(action="ignore"):  # Outliers overflow, and small subsets do not converge.
+        fitted = clone(ensemble).fit(X.copy(), y)
+        with borrowed_process():
+            seed_generators(0)
+            last, X_test = _as_the_ensemble_sees(fitted, X_test.copy())
+            return fitted, np.array(
+                [each for bank in last.estimators_.banks for each in bank.digests(X_test)]
+            )
+
+
+def _reached(fitted: Any, X: Data, row: int) -> np.ndarray:
+    """Which members the design gives this row."""
+    last = _split(fitted)[1]
+    if last.design == "bootstrap":
+        drew = last.reach_["membership"]
+        return drew[[min(row, drew.shape[0] - 1)]].toarray()[0]
+    with warnings.catch_warnings(action="ignore"):
+        seen = _safe_indexing(_as_the_ensemble_sees(fitted, X.copy())[1], [row])
+    return np.array([len(rows) > 0 for rows in last._design().subsets(seen, np.zeros(1, int))])
+
+
+def _edits(
+    X: Data, y: np.ndarray, spare: Data, random: np.random.Generator, *, in_place: bool
+) -> Iterator[_Edit]:
+    n_rows, classes = len(y), pd.unique(y[~pd.isna(y)])
+    # Early, since a leak through a shared stream or through row numbers shows in what comes after.
+    row, everyone = int(random.integers(min(n_rows, 5))), np.arange(n_rows)
+    other = random.choice(classes[classes != y[row]])
+
+    def written(name: str, cells: Data, label: Any) -> _Edit:
+        order = np.where(everyone == row, n_rows, everyone) if in_place else np.insert(everyone, row, n_rows)
+        verb = "writing {} over a row" if in_place else "inserting {}"
+        return _Edit(verb.format(name), _rows(_join(X, cells), order), np.append(y, label)[order], row)
+
+    yield _Edit("fitting again", X, y)
+    if not in_place:
+        order, kept = random.permutation(n_rows), np.delete(everyone, row)
+        yield _Edit("shuffling the rows", _rows(X, order), y[order])
+        yield _Edit("deleting a row", _rows(X, kept), y[kept], row)
+    flipped = y.copy()
+    flipped[row] = other
+    yield _Edit("flipping a label", X, flipped, row)
+    first, last = (_safe_indexing(spare, [place]) for place in (0, spare.shape[0] - 1))
+    yield written("a row", first, other)
+    yield written("a high outlier", _outlier(first, 1e6), other)
+    yield written("a low outlier", _outlier(last, -1e6), y[row])
+    if y.dtype.kind != "b":  # A label that sorts first moves every other in the class list.
+        new = f"!{min(classes)}" if isinstance(classes[0], str) else int(min(classes)) - 1
+        yield written("a row of a new class", last, new)
+
+
+def _rows(X: Data, rows: np.ndarray) -> Data:
+    """As they would be read from an edited file, and so numbered afresh."""
+    return X.iloc[rows].reset_index(drop=True) if isinstance(X, pd.DataFrame) else X[rows]
+
+
+def _join(X: Data, row: Data) -> Data:
+    if sparse.issparse(X):
+        return sparse.vstack([X, row], "csr")
+    return pd.concat([X, row]) if isinstance(X, pd.DataFrame) else np.concatenate([X, row])
+
+
+def _outlier(row: Data, value: float) -> Data:
+    """A row with every number at `value`, or as near as its type allows, and every text unheard of."""
+    if isinstance(row, pd.DataFrame):
+        row = row.copy()
+        for place, dtype in enumerate(row.dtypes):
+            cells = _outlier(row.iloc[:, place].to_numpy(), value)
+            fresh = "category" if isinstance(dtype, pd.CategoricalDtype) else dtype
+            row.isetitem(place, pd.Series(cells, row.index, fresh))
+        return row
+    if sparse.issparse(row):
+        return type(row)(_outlier(row.toarray(), value))
+    if row.dtype.kind in "iuf":
+        limits = np.finfo(row.dtype) if row.dtype.kind == "f" else np.iinfo(row.dtype)
+        return np.full_like(row, min(max(value, float(limits.min)), float(limits.max)))
+
+    def odd(cell: Any) -> Any:
+        if isinstance(cell, str):
+            return str(value) if pd.notna(pd.to_numeric(cell, "coerce")) else f"unheard of {value:+.0f}"
+        return type(cell)(value) if isinstance(cell, int | float) else cell
+
+    return np.vectorize(odd, [object])(row) if row.dtype == object else row

@@ -1,0 +1,90 @@
+"""The class list, and the training labels as positions in it."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from fastcert.ensemble.failures import TrainingWarning
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """The classes, in tie order."""
+
+    names: np.ndarray
+    open: bool
+    """Whether they were read off the training labels. An edit can then change the list, so a member's
+    ballot must mean the same under any list that holds its own labels."""
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The type of a ballot: it holds every position, and `len(self)` for an abstention."""
+        return np.min_scalar_type(len(self) - (not self.open))
+
+
+def positions(labels: ArrayLike, names: np.ndarray) -> np.ndarray:
+    """The position of each label in `names`, or `len(names)` if it is not there."""
+    labels = np.asarray(labels)
+    if labels.dtype.kind in "iu" and names.dtype.kind in "iu":
+        order = names.argsort()
+        nearest = order[np.searchsorted(names, labels, sorter=order) % len(names)]
+        return np.where(names[nearest] == labels, nearest, len(names))
+    # Not pandas's hash tables, which stop reading a string at a NUL.
+    position = {name: index for index, name in enumerate(names.tolist())}
+    return np.array([position.get(label, len(names)) for label in labels.tolist()], np.intp)
+
+
+def read_labels(given: ArrayLike, declared: ArrayLike | None) -> tuple[np.ndarray, Classes]:
+    """Each row's class index, and the classes. A row to set aside gets the index `len(classes)`.
+
+    Whether a row is set aside depends on its own label alone.
+    """
+    dtype = getattr(given, "dtype", None)
+    y = column_or_1d(
+        np.asarray(given, object) if isinstance(dtype, pd.CategoricalDtype) else given, warn=True
+    )
+    if declared is None and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+        names = np.array(dtype.categories.tolist())
+    elif declared is None:
+        usable = ~pd.isna(y)
+        if y.dtype.kind == "f":
+            usable &= np.isfinite(y) & (y == y.round())
+        if 2 * usable.sum() < len(y):
+            assert_all_finite(y, input_name="y")
+            check_classification_targets(y[~pd.isna(y)])
+        try:
+            names = np.unique(y[usable])
+        except TypeError:
+            raise ValueError("y mixes labels of several types; declare classes") from None
+        if names.dtype == object and not all(isinstance(name, str) for name in names):
+            names = np.array(names.tolist())  # Numbers are objects only for the sake of a missing one.
+        check_classification_targets(names[:1].repeat(2))
+    else:
+        names = np.asarray(declared)
+        if names.ndim != 1 or len(set(names.tolist())) < len(names):
+            raise ValueError(f"classes must list each class once, not {declared!r}")
+    if len(names) < 2:
+        raise ValueError(f"there is only {len(names)} class; declare at least two")
+
+    labels = positions(y, names)
+    if (aside := labels == len(names)).any():
+        listed = np.array2string(names, separator=", ", threshold=20, max_line_width=1000)
+        found = (
+            f"{aside.sum():,} of {len(y):,} rows have a label that is missing or not among the classes "
+            f"{listed}, such as {y[aside][:1].tolist()[0]!r:.50} in row {aside.argmax()}"
+        )
+        misspelt = declared is not None and len(np.unique(labels)) <= len(names)  # A class has no rows.
+        if aside.mean() > (0.1 if misspelt else 0.5):
+            raise ValueError(f"{found}; declare every class")
+        warnings.warn(f"{found}; they are set aside", TrainingWarning, stacklevel=4)
+    return labels.astype(np.min_scalar_type(max(len(names) - 1, labels.max()))), Classes(
+        names, declared is None
+    )
