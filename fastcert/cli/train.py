@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import shlex
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
+from fastcert import __version__
 from fastcert.cli.cluster import cluster
 from fastcert.cli.inputs import options
 from fastcert.records.names import DESIGNS
@@ -168,16 +173,33 @@ def train(
     for notice in split.notices:
         click.echo(notice, err=True)
     rows, tested = split.train, split.test.rows
-    assert rows.labels is not None
-    X, y = rows.in_place() if bootstrap else (rows.X, rows.labels)
-    ensemble = CertifiedBaggingClassifier(table_member(model), classes=split.classes, **settings)
-    with cluster(scheduler):
-        # Every member reads the test rows, and categories save each from finding their distinct values.
-        ensemble.train_to_file(output, X, y, tested.X.astype("category"), tested.labels)
+    ensemble = CertifiedBaggingClassifier(table_member(model), classes=split.schema.classes, **settings)
+    facts = (*split.provenance.facts, ("member", model), ("trained with", f"fastcert {__version__}"))
+    with cluster(scheduler), _one_line_warnings():
+        ensemble.train_to_file(
+            output,
+            rows.X,
+            split.labels,
+            # Every member reads the test rows, and categories save each from finding their distinct values.
+            tested.X.astype("category"),
+            tested.labels,
+            ids=None if tested.ids is None else tested.ids.astype(str),
+            provenance=replace(split.provenance, facts=facts),
+            positions=split.positions if bootstrap else None,
+        )
     click.echo(
-        f"Trained {ensemble.n_estimators:,} members on {len(rows.X):,} rows of {X.shape[1]:,} columns; "
+        f"Trained {ensemble.n_estimators:,} members on {len(rows.X):,} rows of {rows.X.shape[1]:,} columns; "
         f"classes {listed(split.classes)}.\n"
         f"Saved their votes on {len(tested.X):,} {'unlabelled' if tested.labels is None else 'test'} rows "
         f"{split.test.origin}.\n"
         f"Next: fastcert bound {shlex.quote(str(output))}"
     )
+
+
+@contextmanager
+def _one_line_warnings() -> Iterator[None]:
+    """Say each warning once, however many members give it."""
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for line in dict.fromkeys(str(warning.message).strip().partition("\n")[0] for warning in caught):
+        click.echo(f"Warning: {line}", err=True)

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import time
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from fastcert import __version__
 from fastcert.cli import main
+from fastcert.ensemble.designs import Design
 
 BANK = Path(__file__).parents[3] / "shared/datasets/bank-full.csv"
 TRAIN = "train train.csv --target y --members 7 --model tree --jobs 1 -o votes.npz"
@@ -92,6 +95,57 @@ def test_classes_are_sorted_as_numbers_or_declared_and_test_labels_are_optional(
         assert "labels" not in np.load("votes.npz")
 
 
+@pytest.mark.parametrize("line", ['0.1,"a,yes', "0.1,a,", '"1,500",a,yes', "0.1,a,b,yes", "0.1,a\0,yes"])
+def test_a_bad_row_is_counted_on_stderr_and_changes_no_vote(line):
+    clean = votes()
+    header, rest = Path("train.csv").read_text().split("\n", 1)
+    Path("train.csv").write_text("\n".join([header, line, rest]))
+    assert "Set aside 1 row" in CliRunner().invoke(main, f"{TRAIN} --test test.csv".split()).stderr
+    assert np.array_equal(np.load("votes.npz")["votes"], clean)
+
+
+def test_a_row_modified_into_a_bad_one_reaches_only_the_members_that_drew_it():
+    flags = "--test test.csv --design bootstrap --members 15 --share 0.1"
+    clean, membership = votes(flags), Design("bootstrap", 15, 0.1).reach(400)["membership"].toarray()
+    row = membership.any(axis=1).argmax()
+    lines = Path("train.csv").read_text().splitlines()
+    lines[row + 1] = '"'
+    Path("train.csv").write_text("\n".join(lines))
+    changed = (votes(flags) != clean).any(axis=0)
+    assert not changed[~membership[row]].any()
+
+
+def test_a_deletion_that_renumbers_the_rows_reaches_one_member_at_most(table):
+    table[400:].assign(n=range(100)).to_csv("test.csv", index=False)
+    both = []
+    for first in (0, 1):
+        table[first:400].assign(n=range(400 - first)).to_csv("train.csv", index=False)
+        both.append(votes())
+    assert (both[0] != both[1]).any(axis=0).sum() <= 1
+
+
+def test_the_vote_file_says_what_was_trained_on_what(table):
+    table[400:].assign(id=[f"t{i}" for i in range(100)]).to_csv("test.csv", index=False)
+    table[:400].assign(id=range(400)).to_csv("train.csv", index=False)
+    for flags, is_open in [("", True), ("--classes no,yes", False)]:
+        votes(f"--test test.csv --seed 3 {flags}")
+        saved = np.load("votes.npz")
+        assert bool(saved.get("open_classes", False)) == is_open
+    assert saved["ids"].tolist() == [f"t{i}" for i in range(100)]
+    facts = dict(json.loads(str(saved["provenance"]))["facts"])
+    assert facts["training table"].endswith(sha256(Path("train.csv").read_bytes()).hexdigest())
+    assert (facts["member"], facts["seed"], facts["test rows"]) == ("tree", "3", "100, from test.csv")
+    assert facts["trained with"] == f"fastcert {__version__}"
+
+
+def test_a_test_label_that_training_lacks_gets_no_vote():
+    with Path("test.csv").open("a") as file:
+        file.write("0.5,a,maybe\n")
+    assert 0 not in votes()
+    saved = np.load("votes.npz")
+    assert (saved["classes"].tolist(), saved["labels"][-1]) == (["maybe", "no", "yes"], 0)
+
+
 def test_a_killed_run_resumes_to_the_same_votes():
     flags = "--test test.csv --model forest --members 30"
     command = [sys.executable, "-c", "from fastcert.cli import main; main()", *f"{TRAIN} {flags}".split()]
@@ -118,6 +172,7 @@ def test_a_killed_run_resumes_to_the_same_votes():
         ("--design hash", None, "needs the share"),
         ("--design bootstrap --share 0.1", None, "needs --test"),
         ("--classes yes,maybe", None, "a label that is not among --classes in"),
+        ("--classes yes,no,yes", None, "each class once"),
         ("-o train.csv", None, "must end in .npz"),
         ("-o missing/votes.npz", None, "folder does not exist"),
         ("--test bad.csv", "x,y\n1,yes\n", "bad.csv: no column is named 'job'"),

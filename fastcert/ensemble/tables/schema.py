@@ -41,12 +41,6 @@ class Rows:
             positions=self.positions[which],
         )
 
-    def in_place(self) -> tuple[pd.DataFrame, np.ndarray]:
-        """`X` and the labels with an unlabelled row in each gap, so that a bad row shifts no other."""
-        labels = np.full(self.table.n_positions, None)
-        labels[self.positions] = self.labels
-        return self.X.set_axis(pd.Index(self.positions)).reindex(range(len(labels)), fill_value=""), labels
-
 
 @dataclass(frozen=True)
 class Schema:

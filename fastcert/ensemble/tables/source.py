@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from hashlib import file_digest
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
+from fastcert.ensemble.designs import Positions
 from fastcert.ensemble.tables import columns
 from fastcert.ensemble.tables.faults import BadRow, Fault
 from fastcert.ensemble.tables.header import no_column, tidy
@@ -33,6 +37,16 @@ class Split:
     """What the user should be told at once."""
     provenance: Provenance
 
+    @property
+    def labels(self) -> pd.Categorical:
+        """The training labels. They carry the tie order, but leave the list of classes open."""
+        return pd.Categorical(np.asarray(self.train.labels), self.classes, ordered=True)
+
+    @property
+    def positions(self) -> Positions:
+        """Where the training rows stand in the table, so that a row that was set aside shifts no other."""
+        return self.train.positions, self.train.table.n_positions
+
 
 def load_split(
     path: Path,
@@ -52,6 +66,9 @@ def load_split(
     place in the file.
     """
     target, drop, keep = tidy(target), list(map(tidy, drop)), list(map(tidy, keep))
+    declared = None if classes is None else tuple(map(tidy, classes))
+    if declared is not None and ("" in declared or len(set(declared)) < len(declared)):
+        raise ValueError(f"--classes must name each class once, not {','.join(declared)}")
     if by_position and test is None:
         raise ValueError(
             "a bootstrap needs --test: a modified row could leave the training set and shift the rest"
@@ -67,7 +84,6 @@ def load_split(
         if classes is None:
             columns.refuse_unless_classes(target, list(map(tidy, table.column(target))), decimal)
         features, serial = _choose_features(table, target, drop, keep, decimal)
-        declared = None if classes is None else tuple(map(tidy, classes))
         schema = Schema(features, target, _id_column(table, serial, drop), decimal, declared)
         rows = schema.apply(table)
         _refuse_if_misread(rows.bad, len(rows.X))

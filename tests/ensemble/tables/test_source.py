@@ -72,12 +72,9 @@ def test_a_table_may_be_mostly_unlabelled():
 @pytest.mark.parametrize("line", ["", ",,", "1,a,", '1,"a,no', '"1,5",a,no', "1,a,b,no"])
 @pytest.mark.parametrize("place", [0, 199])
 def test_a_row_modified_into_a_bad_one_shifts_no_other(line, place):
-    (X, y), (X_bad, y_bad) = (
-        load(lines, test=records(5, 1), by_position=True).train.in_place()
-        for lines in (LINES, [*LINES[:place], line, *LINES[place + 1 :]])
-    )
-    assert np.flatnonzero((X_bad != X).any(axis=1) | (y != y_bad)).tolist() == [place]
-    assert y_bad[place] is None
+    lines = [*LINES[:place], line, *LINES[place + 1 :]]
+    positions, length = load(lines, test=records(5, 1), by_position=True).positions
+    assert (positions.tolist(), length) == ([i for i in range(200) if i != place], 200)
 
 
 def test_positions_need_line_breaks_to_be_declared():
