@@ -1,6 +1,7 @@
 """NumPy's .npy and .npz files. Nothing is unpickled, and no claimed size is believed until it is checked."""
 
 import io
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ def read_npy(path: Path, max_bytes: int = MAX_BYTES, max_entries: int = MAX_BYTE
     """Scores are mapped rather than read, so that they can be larger than memory."""
     with path.open("rb") as file:
         shape = _check_header("the array", file, path.stat().st_size, max_bytes, max_entries)
-    return np.asarray(np.load(path, mmap_mode="r" if len(shape) > 2 else None, allow_pickle=False))
+    return _checked(np.asarray(np.load(path, mmap_mode="r" if len(shape) > 2 else None, allow_pickle=False)))
 
 
 def npz_keys(path: Path) -> list[str]:
@@ -34,7 +35,7 @@ def read_npz(path: Path, key: str, max_bytes: int = MAX_BYTES, max_entries: int 
     with open_zip(path, repr(key)) as archive, archive.open(f"{key}.npy") as file:
         _check_header(repr(key), file, archive.getinfo(f"{key}.npy").file_size, max_bytes, max_entries)
         file.seek(0)
-        return npy.read_array(file, allow_pickle=False)
+        return _checked(npy.read_array(file, allow_pickle=False))
 
 
 @contextmanager
@@ -56,8 +57,18 @@ def open_zip(path: Path, what: str = "the archive") -> Iterator[zipfile.ZipFile]
             if len(set(archive.namelist())) < len(entries):
                 raise ValueError("the archive holds two entries of one name")
             yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, RuntimeError) as error:
-        raise ValueError(f"{what} is cut short or damaged ({error})") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, RuntimeError, UnicodeError) as error:
+        raise ValueError(f"{what} is cut short or damaged ({error!s:.100})") from error
+
+
+def _checked(array: np.ndarray) -> np.ndarray:
+    """NumPy takes any four bytes for a character, and Python then fails on those that are none."""
+    if (
+        array.dtype.kind == "U"
+        and array.ravel("K").view(f"{array.dtype.str[0]}u4").max(initial=0) > sys.maxunicode
+    ):
+        raise ValueError("its text is damaged")
+    return array
 
 
 def _check_header(

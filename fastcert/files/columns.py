@@ -17,9 +17,10 @@ from fastcert.files.held import Held
 from fastcert.files.layout import Layout
 from fastcert.files.long import check_wide, widen
 from fastcert.files.names import matching, plain, quoted, role, stem
-from fastcert.files.strays import find_strays
+from fastcert.files.strays import LONG_RUN, find_strays
 
 _NO_MATCH = ("label", "index", "id")
+_SUMMARIES = ("total", "totals", "grand_total", "sum", "mean", "average", "accuracy", "all")
 _SETTLE = "name the members with --columns, or give it to --label-column or --ignore"
 
 
@@ -101,7 +102,7 @@ def _members(
     def refuse(columns: Sequence[int], cause: str) -> None:
         for i in columns:
             if i not in strays:
-                raise ValueError(f"column {names[i]!r} {cause}; {_SETTLE}")
+                raise ValueError(f"column {names[i]!r:.80} {cause}; {_SETTLE}")
 
     aside = sorted(set(among) - set(members))
     by_name = aside if label is None or layout.label_column else [*aside, label]
@@ -116,6 +117,7 @@ def _members(
         refuse(
             letters + doubtful, "could be a member or not (for a table with a row for each vote, see --long)"
         )
+        refuse([i for i in foreign if len(frame) >= LONG_RUN], "holds values that no other column does")
     members = [i for i in members if i not in strays]
     _check_rows(frame, names, members, layout)
     return members, first_is_ids
@@ -124,8 +126,11 @@ def _members(
 def _check_rows(frame: pd.DataFrame, names: list[str], members: list[int], layout: Layout) -> None:
     """Refuse rows that are not samples."""
     first = frame.iloc[:, 0]
-    if role(names[0]) in ("id", "index"):
-        if layout.transpose is None and "label" in (role(str(first.iloc[0])), role(str(first.iloc[-1]))):
+    if members[0] > 0 and role(names[0]) != "label":
+        ends = [str(first.iloc[0]), str(first.iloc[-1])]
+        if plain(ends[1]) in _SUMMARIES:
+            raise ValueError(f"its last row, {ends[1]!r}, is no sample; remove it")
+        if layout.transpose is None and not layout.axes and "label" in map(role, ends):
             raise ValueError("a row holds the labels, so it looks like (members, samples); see --transpose")
         if len(members) == 1 and not first.is_unique:
             raise ValueError(f"column {names[0]!r} repeats, so a row may not be a sample; see --long")

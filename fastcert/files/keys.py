@@ -1,6 +1,7 @@
 """Read the named arrays of a vote file. A key that is not understood is never passed over."""
 
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 from fastcert.files import npz
@@ -49,7 +50,7 @@ def read_keys(arrays: Arrays, layout: Layout, aggregation: str | None) -> Held:
         )
 
     abstain, longest = _scalar(arrays, "abstain", "iufUS"), max(array.shape)
-    marks = arrays.get("votes", array[..., 0].size) if key == "scores" and abstain is not None else None
+    marks = arrays.get("votes", prod(array.shape[:2])) if key == "scores" and abstain is not None else None
     return Held(
         array,
         labels=arrays.get("labels", longest + SLACK),
@@ -87,7 +88,7 @@ def _scalar(arrays: Arrays, key: str, kinds: str) -> Any:
         return None
     if array.size != 1 or array.dtype.kind not in kinds:
         raise ValueError(f"{key!r} cannot be {array.tolist()!r:.40}")
-    return (array.astype(str) if array.dtype.kind == "S" else array).item()
+    return array.item().decode(errors="replace") if array.dtype.kind == "S" else array.item()
 
 
 def _choice(arrays: Arrays, key: str, choices: tuple[str, ...]) -> str | None:

@@ -1,5 +1,6 @@
 """Parquet tables."""
 
+from json import JSONDecodeError
 from pathlib import Path
 
 import pandas as pd
@@ -30,7 +31,16 @@ def read_parquet(path: Path) -> pd.DataFrame:
             table = file.read()
         table.validate(full=True)
         return table.to_pandas()
-    except (pyarrow.ArrowException, OSError, LookupError, TypeError, AttributeError, SyntaxError) as error:
+    except (
+        pyarrow.ArrowException,
+        OSError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        SyntaxError,
+        UnicodeError,
+        JSONDecodeError,
+    ) as error:
         raise ValueError(
             f"it is cut short or damaged ({str(error).strip().partition(chr(10))[0]})"
         ) from error

@@ -48,7 +48,7 @@ def read_pth(path: Path) -> dict[str, Any]:
             content = torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
     except Exception as error:  # PyTorch reports damage through almost any type of exception.
         cause = str(error).partition("\n")[0].partition(". ")[0] or type(error).__name__
-        raise ValueError(f"it is not a readable PyTorch file ({cause})") from error
+        raise ValueError(f"it is not a readable PyTorch file ({cause:.100})") from error
 
     content = content if isinstance(content, dict) else {"arr_0": content}
     if not all(isinstance(key, str) for key in content):

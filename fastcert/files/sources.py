@@ -84,20 +84,12 @@ def open_arrays(path: Path) -> Arrays | None:
 def open_table(
     path: Path, header: bool | None = None, *, gaps: bool = False, lone: bool = False
 ) -> pd.DataFrame:
-    """Read Parquet or text. With `lone`, a table of one row or one column is given whole, header or not."""
-    from fastcert.files.header import is_header
+    """Read Parquet, or text with the options of `read_table`."""
     from fastcert.files.parquet import read_parquet
     from fastcert.files.tables import read_table
 
-    def decide(first: list[str], below: list[list[str]]) -> bool:
-        if lone and (len(first) == 1 or not below):
-            return False
-        return is_header(first, below) if header is None else header
-
     return (
-        read_parquet(path)
-        if _magic(path).startswith(b"PAR1")
-        else read_table(path, is_header=decide, gaps=gaps)
+        read_parquet(path) if _magic(path)[:4] == b"PAR1" else read_table(path, header, gaps=gaps, lone=lone)
     )
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from fastcert.files.arrays import npz_keys, read_npz
-from fastcert.files.limits import MAX_MEMBERS, MAX_SAMPLES
+from fastcert.files.limits import MAX_BYTES, MAX_MEMBERS, MAX_SAMPLES
 from fastcert.files.npz import SPARSE_KEYS
 
+_INDEX_KEYS = ("indices", "indptr", "row", "col", "coords", "offsets")
 _ROWS_FOR_FREE = 1 << 23
 _ROWS_PER_BYTE = 200
 
@@ -20,7 +21,9 @@ def read_sparse(path: Path) -> Any:
     """Read what scipy.sparse.save_npz wrote."""
     _read_shape(path, "shape")
     for key in npz_keys(path):  # SciPy's reader believes every header.
-        read_npz(path, key, *([64] if key in ("format", "_is_array") else []))
+        array = read_npz(path, key, 64 if key in ("format", "_is_array") else MAX_BYTES)
+        if key in _INDEX_KEYS and array.dtype.kind not in "iu":
+            raise ValueError(f"it is not a whole sparse matrix ({key!r} is not whole numbers)")
     with _whole():
         matrix = sparse.load_npz(path)
         if hasattr(matrix, "check_format"):

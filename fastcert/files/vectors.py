@@ -39,6 +39,6 @@ def _below_header(cells: np.ndarray, name: str, length: int) -> np.ndarray:
         cells = cells[extra:]
     elif extra == 1 and cells[0] not in cells[1:]:
         cells = cells[1:]
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         return pd.to_numeric(cells)
     return cells

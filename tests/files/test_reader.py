@@ -167,6 +167,16 @@ def archive(file, name, content):
         (PLAIN.to_json(orient="values"), "it is JSON"),
         ("41,42,43\n0,0,1\n1,1,1\n", "could be column numbers or votes; pass --header"),
         ("ant,bee,cat\n" + "dog,dog,dog\n" * 50 + "cat,cat,cat\n", "--no-header"),
+        (lambda f: np.save(f, np.full((2, 2), 2**31, "<u4").view("<U1")), "text is damaged"),
+        (lambda f: np.savez(f, votes=VOTES, design=b"\xff"), "not one of partition"),
+        (lambda f: np.savez(f, scores=SCORES[..., :0], abstain=3), "empty"),
+        (f"m0,m1\n{'9' * 400},1\n1,1\n", "hundreds of digits|past the limit"),
+        (FRAME.to_csv() + "Total," + ",".join(map(str, FRAME.sum())), "'Total', is no sample"),
+        ("1,,1\n0,,1\n0,,0\n", r"votes\[0, 1\] is nan"),
+        (
+            NAMED.set_axis([*"abcdef", "label"], axis=1).assign(note="ok").to_csv(),
+            "'note' holds values that no",
+        ),
         ("", "empty"),
         ("0,1,2\n1,1,2\n0,0,2\n", "could be column numbers or votes"),
         ("0,1,1\n1,0,0\n2,0,0\n3,1,1\n", "column '0' looks like ids, but could be a member"),
@@ -192,12 +202,12 @@ def test_a_bad_file_names_the_cause(tmp_path, write, cause):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    "write", [BARE["npy"], LABELLED["npz"], LABELLED["npz of scores"], LABELLED["pandas"]]
+    "write", [BARE["npy"], *map(LABELLED.get, ["npz", "npz of scores", "pandas", "parquet", "gzip", "xz"])]
 )
 def test_damage_is_never_a_crash(tmp_path, write):
     path = written(tmp_path, write)
     whole, rng, refused = path.read_bytes(), np.random.default_rng(1), 0
-    for trial in range(150):
+    for trial in range(90):
         damaged = bytearray(whole[: rng.integers(len(whole))] if trial % 3 == 0 else whole)
         # Headers lie at the start, and an archive's directory at the end.
         for position in rng.integers(-130, 130, size=2 * bool(damaged)):
@@ -205,9 +215,9 @@ def test_damage_is_never_a_crash(tmp_path, write):
         path.write_bytes(damaged)
         try:
             read(path)
-        except ValueError:
-            refused += 1
-    assert refused > 50
+        except ValueError as error:
+            refused += str(error).startswith(str(path)) and "\n" not in str(error)
+    assert refused > 30
 
 
 @pytest.mark.parametrize(
@@ -230,6 +240,17 @@ def test_damage_is_never_a_crash(tmp_path, write):
 def test_labels_in_their_own_file(tmp_path, write):
     labels = read_vector(written(tmp_path, write), "labels", len(LABELS))
     assert as_ballots(VOTES, labels, classes=NAMES).labels.tolist() == LABELS.tolist()
+
+
+def test_a_label_of_hundreds_of_digits(tmp_path):
+    with pytest.raises(ValueError, match=r"digits|past the limit"):
+        as_ballots([[0], [0]], read_vector(written(tmp_path, f"label\n{'9' * 400}\n1\n"), "labels", 2))
+
+
+def test_a_sparse_membership_with_fractions_for_indices(tmp_path):
+    parts = {"format": "csr", "shape": [1, 3], "data": [True], "indptr": [0, 1], "indices": [1.5]}
+    with pytest.raises(ValueError, match="not whole numbers"):
+        read_membership(written(tmp_path, lambda f: np.savez(f, **parts)))
 
 
 def test_labels_in_another_order_than_the_votes(tmp_path):

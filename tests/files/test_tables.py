@@ -3,7 +3,6 @@ import pytest
 from fastcert.files.tables import read_table
 
 CLEAN = "age,job,pay,y\n58,café owner,1.50,no\n44,NA,,yes\n33,cook,007,no\n"
-CELLS = [["58", "café owner", "1.50", "no"], ["44", "NA", "", "yes"], ["33", "cook", "007", "no"]]
 
 FORMS = {
     "clean": CLEAN.encode(),
@@ -26,18 +25,23 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_cells(tmp_path, form):
     (path := tmp_path / "t.csv").write_bytes(FORMS[form])
-    frame = read_table(path, as_text=True)
-    assert list(frame.columns) == ["age", "job", "pay", "y"]
-    assert frame.to_numpy().tolist() == CELLS
-    typed = read_table(path)
-    assert typed["age"].tolist() == [58, 44, 33]
-    assert typed["job"].tolist() == ["café owner", "NA", "cook"]
+    assert read_table(path, True).fillna({"pay": 0}).to_dict("list") == {
+        "age": [58, 44, 33],
+        "job": ["café owner", "NA", "cook"],
+        "pay": [1.5, 0, 7],
+        "y": ["no", "yes", "no"],
+    }
+
+
+def test_ids_stay_as_they_are_written(tmp_path):
+    (path := tmp_path / "t.csv").write_text("id,m0\n007,1\n1e3,0\n")
+    assert read_table(path)["id"].tolist() == ["007", "1e3"]
 
 
 @pytest.mark.parametrize("text", [",a,b\n1,x,y\n2,x,z\n", '"a" "b"\n"1" "x" "y"\n"2" "x" "z"\n'])
 def test_row_names_are_an_unnamed_column(tmp_path, text):
     (path := tmp_path / "t.csv").write_text(text)
-    assert read_table(path).to_dict("list") == {"Unnamed: 0": [1, 2], "a": ["x", "x"], "b": ["y", "z"]}
+    assert read_table(path, True).to_dict("list") == {"Unnamed: 0": [1, 2], "a": ["x", "x"], "b": ["y", "z"]}
 
 
 @pytest.mark.parametrize(
@@ -56,4 +60,4 @@ def test_row_names_are_an_unnamed_column(tmp_path, text):
 def test_a_bad_table_names_the_file_and_the_cause(tmp_path, content, cause):
     (path := tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(ValueError, match=f"t.csv: .*{cause}"):
-        read_table(path)
+        read_table(path, True)
