@@ -19,11 +19,9 @@ from tabulate import tabulate
 import fastcert
 from bench.solvers import PACKAGES, SOLVERS, Trace, formulate
 from fastcert._runtime.chunks import chunks
-from fastcert.bounds import Problem
 from fastcert.cli.demo import VOTES
-from fastcert.problem.reach import as_reach
-from fastcert.problem.rules import Plurality
 from fastcert.records.names import BLOCK_SIZE
+from tests.ensembles import problem_of
 
 LIMITS = (0.05, 0.1, 0.2, 0.4, 0.8)
 """Time limits at which fastcert is run besides its default, to find when it first matches a peer."""
@@ -31,13 +29,11 @@ LIMITS = (0.05, 0.1, 0.2, 0.4, 0.8)
 
 def run_peer(votes: np.ndarray, r: int, solver: str, in_blocks: bool, seconds: float) -> Trace:
     """The certified count against the solver's time. Blocks share the time equally."""
-    election = Plurality(votes)
-    contested = np.flatnonzero(election.fewest_members <= r)
-    problem = Problem(election, as_reach(votes.shape[1], None, None, None), r, 0, contested)
-    rows, certified, spent, trace = problem.rows, len(votes) - len(contested), 0.0, []
-    parts = chunks(rows.n_samples, BLOCK_SIZE if in_blocks else rows.n_samples)
+    problem = problem_of(votes, r)[0]
+    constraints, certified, spent, trace = problem.constraints, problem.safe, 0.0, []
+    parts = chunks(constraints.n_samples, BLOCK_SIZE if in_blocks else constraints.n_samples)
     for place, part in enumerate(parts):
-        block, gain = rows.select_samples(np.arange(part.start, part.stop)), 0
+        block, gain = constraints.select_samples(np.arange(part.start, part.stop)), 0
         bounds = SOLVERS[solver](
             formulate(block, r), share := max(0.01, (seconds - spent) / (len(parts) - place))
         )
@@ -46,7 +42,7 @@ def run_peer(votes: np.ndarray, r: int, solver: str, in_blocks: bool, seconds: f
                 gain = max(gain, int(block.weight.sum()) - math.floor(bound + 1e-6))
                 trace.append((spent + moment, certified + gain))
         certified, spent = certified + gain, spent + (bounds[-1][0] if bounds else share)
-    return [(0.0, len(votes) - len(contested)), *trace, (spent, certified)]
+    return [(0.0, problem.safe), *trace, (spent, certified)]
 
 
 def timed(votes: np.ndarray, r: int, time_limit: float | None) -> tuple[float, fastcert.Certificate]:
@@ -57,10 +53,12 @@ def timed(votes: np.ndarray, r: int, time_limit: float | None) -> tuple[float, f
 
 def draw(panels: dict, path: Path) -> None:
     columns = min(3, len(panels))
-    n_rows = -(-len(panels) // columns)
-    figure = Figure((4 * columns, 3 * n_rows + 0.5), layout="constrained")
+    n_constraints = -(-len(panels) // columns)
+    figure = Figure((4 * columns, 3 * n_constraints + 0.5), layout="constrained")
     for place, (title, (traces, best)) in enumerate(panels.items()):
-        axes = figure.add_subplot(n_rows, columns, place + 1, title=title, xscale="log", xlabel="seconds")
+        axes = figure.add_subplot(
+            n_constraints, columns, place + 1, title=title, xscale="log", xlabel="seconds"
+        )
         for name, trace in traces.items():
             colour = "k" if name == "fastcert" else f"C{list(SOLVERS).index(name.split()[0])}"
             seconds, counts = np.array(sorted(trace)).T

@@ -1,6 +1,7 @@
 """The paper's binary program in three open solvers, each on one thread, as a user's script would pose it.
 
-They get fastcert's pruned rows for free. Each returns its proven bounds on the flips as (seconds, bound).
+They get fastcert's pruned constraints for free. Each returns its proven bounds on the flips as (seconds,
+bound).
 """
 
 import time
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from fastcert.problem.constraints import Rows, halve_even
+from fastcert.problem.constraints import Constraints, halve_even
 
 Trace = list[tuple[float, float]]
 
@@ -29,20 +30,22 @@ class Program:
             yield self.matrix.indices[entries].tolist(), self.matrix.data[entries].tolist(), low, high
 
 
-def formulate(rows: Rows, r: int) -> Program:
-    """A variable for each member and each row: `deficit @ x + (most - slack) z <= most`."""
-    gain, need = halve_even(rows.gain, rows.need)
-    top, (n_rows, n_members) = gain.max(axis=1), gain.shape
+def formulate(constraints: Constraints, r: int) -> Program:
+    """A variable for each member and each constraint: `deficit @ x + (most - slack) z <= most`."""
+    gain, rhs = halve_even(constraints.gain, constraints.rhs)
+    top, (n_constraints, n_members) = gain.max(axis=1), gain.shape
     deficit = top[:, None] - gain
-    most, slack = np.sort(deficit, axis=1)[:, -r:].sum(axis=1, dtype=int), top.astype(int) * r - need
-    one_row_a_sample = sparse.csr_array((np.ones(n_rows, int), (rows.sample, np.arange(n_rows))))
+    most, slack = np.sort(deficit, axis=1)[:, -r:].sum(axis=1, dtype=int), top.astype(int) * r - rhs
+    one_constraint_a_sample = sparse.csr_array(
+        (np.ones(n_constraints, int), (constraints.sample, np.arange(n_constraints)))
+    )
     blocks = [
         [sparse.csr_array(np.ones((1, n_members), int)), None],
         [sparse.csr_array(deficit), sparse.diags_array(most - slack, dtype=int)],
-        [None, one_row_a_sample],
+        [None, one_constraint_a_sample],
     ]
-    high = np.concatenate([[r], most, np.ones(rows.n_samples, int)])
-    objective = np.append(np.zeros(n_members, int), rows.weight[rows.sample])
+    high = np.concatenate([[r], most, np.ones(constraints.n_samples, int)])
+    objective = np.append(np.zeros(n_members, int), constraints.weight[constraints.sample])
     return Program(objective, sparse.block_array(blocks, format="csr"), np.append(r, 0 * high[1:]), high)
 
 

@@ -1,21 +1,20 @@
 """Each native kernel, through the thinnest Python that calls it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
 
 from fastcert._kernels import majorants, vectors
 from fastcert._runtime.effort import Effort
-from fastcert.bounds import Problem, attack, exact
+from fastcert.bounds import attack, exact
 from fastcert.bounds.moment.ascent import Ascent, first_point
 from fastcert.bounds.moment.dual import prove
 from fastcert.bounds.moment.relax import relaxations
-from fastcert.problem.constraints import find_dispute
-from fastcert.problem.reach import as_reach
 from fastcert.problem.reach.cover import Cover
-from fastcert.problem.rules import Plurality
 from fastcert.problem.tally import tally, top_two
-from tests.ensembles import finite_membership, lifelike_votes
+from tests.ensembles import finite_membership, lifelike_votes, problem_of
 
 
 @pytest.fixture(scope="module")
@@ -23,16 +22,9 @@ def votes():
     return lifelike_votes(0, 10_000, 1000, 10)[0]
 
 
-def pose(votes, edits, membership=None):
-    election, reach = Plurality(votes), as_reach(votes.shape[1], None, membership, None)
-    contested = np.flatnonzero(election.fewest_members <= reach.most_controlled(edits))
-    problem = Problem(election, reach, edits, len(votes) - len(contested), contested)
-    return problem, problem.attacked(reach.blind_attack(edits))
-
-
 @pytest.fixture(scope="module")
 def problem(votes):
-    return pose(votes, 200)[0]
+    return problem_of(votes, 200)[0]
 
 
 @pytest.fixture(scope="module")
@@ -59,27 +51,27 @@ def test_tally(benchmark, votes, count):
     assert np.max(benchmark(count, votes)) >= 9
 
 
-@pytest.mark.benchmark(group="rows")
+@pytest.mark.benchmark(group="constraints")
 def test_build_and_prune(benchmark, problem):
-    assert benchmark(find_dispute, problem.election, problem.reach, problem.contested, 200).rows.n_samples
+    assert benchmark(lambda: replace(problem).constraints).n_samples
 
 
-@pytest.mark.benchmark(group="rows")
+@pytest.mark.benchmark(group="constraints")
 def test_sparse_form(benchmark, ascent):
     assert len(benchmark(ascent.program.sparse).values)
 
 
-@pytest.mark.benchmark(group="rows")
+@pytest.mark.benchmark(group="constraints")
 def test_maximal_rows(benchmark):
     membership = sparse.csr_array(np.random.default_rng(0).random((60_000, 50)) < 0.02)
-    assert benchmark(Cover, membership, "bootstrap").n_moves < 60_000
+    assert benchmark(Cover, membership, "bootstrap", Effort()).n_moves < 60_000
 
 
 @pytest.mark.benchmark(group="search")
 @pytest.mark.parametrize("design", ["partition", "finite"])
 def test_attack(benchmark, votes, design):
     cover = finite_membership(np.random.default_rng(0), 1000, 16) if design == "finite" else None
-    problem, blind = pose(votes, 200 if cover is None else 12, cover)
+    problem, blind = problem_of(votes, 200 if cover is None else 12, membership=cover)
     assert (
         benchmark(lambda: list(attack.bound(problem, blind, Effort(), seconds=0.1)))[-1].upper < blind.upper
     )
@@ -87,7 +79,7 @@ def test_attack(benchmark, votes, design):
 
 @pytest.mark.benchmark(group="search")
 def test_enumeration_of_16_million_sets(benchmark, votes):
-    problem, blind = pose(votes[:, :50].copy(), 6)
+    problem, blind = problem_of(votes[:, :50].copy(), 6)
     assert benchmark(lambda: next(exact.bound(problem, blind, Effort()))).closed
 
 
@@ -95,7 +87,12 @@ def test_enumeration_of_16_million_sets(benchmark, votes):
 def test_majorants(benchmark, ascent):
     assert (
         benchmark(
-            majorants.expected_flips, ascent.rows, ascent.x, ascent.gradient, ascent.fit, ascent.scratch
+            majorants.expected_flips,
+            ascent.constraints,
+            ascent.x,
+            ascent.gradient,
+            ascent.fit,
+            ascent.scratch,
         )
         > 0
     )

@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from fastcert._runtime.effort import Effort
+from fastcert.bounds.problem import Problem
+from fastcert.problem.question import pose
+
 DESIGNS = ("partition", "hash", "finite", "bootstrap")
 
 
@@ -49,9 +53,20 @@ def random_design(random, design, n_members):
     if design == "hash":
         return {"groups": random.permutation(np.arange(n_members) // random.integers(3, n_members))}
     if design == "finite":
-        return {"membership": finite_membership(random, n_members, 2)}
+        return {"membership": finite_membership(random, n_members, 2), "design": "finite"}
     if design == "bootstrap":
         membership = random.random((14, n_members)) < 0.16
         membership[0, 0] = True
         return {"membership": membership}
     return {}
+
+
+def problem_of(votes, edits, weight=None, **description):
+    """The robustness problem of one budget, and the blind attack's interval."""
+    question = pose(votes, None, Effort(), **description)
+    weight = np.ones(len(votes), np.int64) if weight is None else weight
+    safe = question.safe_edits(Effort()) >= edits
+    problem = Problem(
+        question.rule, question.reach, edits, int(weight[safe].sum()), np.flatnonzero(~safe), weight
+    )
+    return problem, problem.attacked(question.reach.blind_attack(edits))

@@ -43,7 +43,13 @@ def test_every_method_holds_the_truth(seed, design, aggregation):
             assert certificate.upper == oracle.survivors(certificate.attack), method
             assert any(set(certificate.attack) <= members for members in oracle.sets(certificate.r)), method
             assert certificate.exact or method not in ("auto", "exact", "milp")
-        assert [found for found in verify(curve, ballots, **reach) if found.status == "failed"] == []
+        assert [
+            found
+            for found in verify(
+                curve, ballots, groups=reach.get("groups"), membership=reach.get("membership")
+            )
+            if found.status == "failed"
+        ] == []
 
 
 @pytest.mark.parametrize("aggregation", ["plurality", "runoff"])
@@ -71,9 +77,11 @@ def test_branching_stays_sound_down_to_single_attacks(seed, design, aggregation)
     truth = Ensemble(votes, labels, **reach).collective(2)
     assert curve[0].lower <= truth
     assert curve[0].lower == truth or aggregation == "runoff" or "membership" in reach
-    assert {found.status for found in verify(curve, ballots, **reach) if curve[0].method != "exact"} <= {
-        "checked"
-    }
+    assert {
+        found.status
+        for found in verify(curve, ballots, groups=reach.get("groups"), membership=reach.get("membership"))
+        if curve[0].method != "exact"
+    } <= {"checked"}
 
 
 @pytest.mark.parametrize("design", DESIGNS)
@@ -81,4 +89,4 @@ def test_branching_stays_sound_down_to_single_attacks(seed, design, aggregation)
 def test_a_modified_row_is_two_edits_except_under_bootstrap(seed, design):
     votes, labels, reach = case(seed, design, "plurality")
     truth = Ensemble(votes, labels, **reach).collective(1 if design == "bootstrap" else 2)
-    assert fastcert.lower_bound(votes, 1, labels, threat="modify", design=design, **reach).lower == truth
+    assert fastcert.lower_bound(votes, 1, labels, threat="modify", **reach).lower == truth

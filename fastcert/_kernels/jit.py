@@ -1,11 +1,14 @@
 """The one way in which Numba kernels are compiled."""
 
+import pickle
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import caching, serialize
 
 Function = Callable[..., Any]
 """A compiled function has Numba's types, in which a float32 is a float, not those of its annotations."""
@@ -24,13 +27,41 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+class _Checksummed(caching.CompileResultCacheImpl):
+    """Damaged machine code would crash, or count wrongly. zlib's checksum shows it first."""
+
+    def reduce(self, cres: Any) -> bytes:
+        return zlib.compress(serialize.dumps(super().reduce(cres)), 1)
+
+    def rebuild(self, target_context: Any, payload: bytes) -> Any:
+        return super().rebuild(target_context, pickle.loads(zlib.decompress(payload)))
+
+
+class _Cache(caching.FunctionCache):
+    """A cache that is damaged or cannot be written costs a compilation, and no more."""
+
+    _impl_class = _Checksummed
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling reports damage through almost any type
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
 def kernel(function: Function) -> Function:
     """Compile for this processor on first use, and keep the result on disk."""
     function.__qualname__ += f"_{_SOURCES:x}"
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # neither the package nor the user's cache folder can be written
-        return numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # neither the package nor the user's cache folder can be written
+        compiled._cache = _Cache(function)
+    return compiled
 
 
 def helper(function: Function) -> Function:

@@ -12,19 +12,19 @@ MOST_TIE = 0.998
 SOFTNESS = 0.04
 """The width over which a sample's bound is blended into the trivial one, 1."""
 SWEEPS = 3
-"""The rounds in which the slopes and the ties of a sample with several rows are fitted to each other."""
+"""The rounds in which the slopes and the ties of a sample's constraints are fitted to each other."""
 
 
 class Sparse(NamedTuple):
-    """Rows U = constant + entries @ x, plus the parent's U where the row is `relative`."""
+    """Constraints U = constant + entries @ x, plus the parent's U where the constraint is `relative`."""
 
-    row_starts: np.ndarray
+    entry_starts: np.ndarray
     columns: np.ndarray
     values: np.ndarray
     constant: np.ndarray
     relative: np.ndarray
     back: np.ndarray
-    """How many rows earlier each row's parent is. A sample's first row has 0."""
+    """How many constraints earlier each constraint's parent is. A sample's first constraint has 0."""
     starts: np.ndarray
     weight: np.ndarray
 
@@ -47,7 +47,7 @@ class Majorants(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """A line for each row of the sample in hand."""
+    """A line for each constraint of the sample in hand."""
 
     u: np.ndarray
     du: np.ndarray
@@ -99,84 +99,103 @@ def _solve_slopes(back: np.ndarray, first: int, n: int, table: np.ndarray, whole
 
 
 @helper
-def _forward(rows: Sparse, x: np.ndarray, row: int, k: int, u: np.ndarray) -> None:
-    """Write the row's U into line k of `u`."""
+def _forward(constraints: Sparse, x: np.ndarray, constraint: int, k: int, u: np.ndarray) -> None:
+    """Write the constraint's U into line k of `u`."""
     width, one = x.shape[1] // FLOATS, np.uint64(1)
-    start, stop = np.uint64(rows.row_starts[row]), np.uint64(rows.row_starts[row + 1])
+    start, stop = (
+        np.uint64(constraints.entry_starts[constraint]),
+        np.uint64(constraints.entry_starts[constraint + 1]),
+    )
     for part in range(width):
-        even = load(u, (k - rows.back[row]) * width + part) if rows.relative[row] else splat(0.0)
+        even = (
+            load(u, (k - constraints.back[constraint]) * width + part)
+            if constraints.relative[constraint]
+            else splat(0.0)
+        )
         odd = splat(0.0)  # a second sum, to hide the latency of the first
         for at in range(start + one, stop, np.uint64(2)):
-            even = even + splat(rows.values[at - one]) * load(x, rows.columns[at - one] * width + part)
-            odd = odd + splat(rows.values[at]) * load(x, rows.columns[at] * width + part)
+            even = even + splat(constraints.values[at - one]) * load(
+                x, constraints.columns[at - one] * width + part
+            )
+            odd = odd + splat(constraints.values[at]) * load(x, constraints.columns[at] * width + part)
         if (stop - start) & one:
-            even = even + splat(rows.values[stop - one]) * load(x, rows.columns[stop - one] * width + part)
+            even = even + splat(constraints.values[stop - one]) * load(
+                x, constraints.columns[stop - one] * width + part
+            )
         store(u, k * width + part, even + odd)
-    u[k, 0] += rows.constant[row]
+    u[k, 0] += constraints.constant[constraint]
 
 
 @helper
-def _backward(rows: Sparse, row: int, k: int, du: np.ndarray, gradient: np.ndarray) -> None:
+def _backward(constraints: Sparse, constraint: int, k: int, du: np.ndarray, gradient: np.ndarray) -> None:
     """The transpose of `_forward`."""
     width = gradient.shape[1] // FLOATS
-    if rows.relative[row]:
-        add(du, k - rows.back[row], 1.0, du, k)
+    if constraints.relative[constraint]:
+        add(du, k - constraints.back[constraint], 1.0, du, k)
     for part in range(width):
         vector = load(du, k * width + part)
-        for at in range(np.uint64(rows.row_starts[row]), np.uint64(rows.row_starts[row + 1])):
-            place = rows.columns[at] * width + part
-            store(gradient, place, load(gradient, place) + splat(rows.values[at]) * vector)
+        for at in range(
+            np.uint64(constraints.entry_starts[constraint]),
+            np.uint64(constraints.entry_starts[constraint + 1]),
+        ):
+            place = constraints.columns[at] * width + part
+            store(gradient, place, load(gradient, place) + splat(constraints.values[at]) * vector)
 
 
 @helper
-def _fit(rows: Sparse, x: np.ndarray, fit: Majorants, sample: int, scratch: Scratch) -> tuple[float, float]:
+def _fit(
+    constraints: Sparse, x: np.ndarray, fit: Majorants, sample: int, scratch: Scratch
+) -> tuple[float, float]:
     """The least mean of the sample's majorant, and the factor by which its dip scales it."""
-    first, n = rows.starts[sample], rows.starts[sample + 1] - rows.starts[sample]
+    first, n = constraints.starts[sample], constraints.starts[sample + 1] - constraints.starts[sample]
     u, table, whole = scratch.u, scratch.table, not fit.tilted[sample]
     for k in range(n):
-        _forward(rows, x, first + k, k, u)
+        _forward(constraints, x, first + k, k, u)
         if u[k, 0] >= 0:
             return 1.0, 1.0
         table[k, MEAN] = u[k, 0] if whole else dot(u, k, fit.base, sample)
-        table[k, SQUARE], table[k, CROSS] = dot(u, k, u, k) + 1e-6, dot(u, k, u, k - rows.back[first + k])
-        table[k, SLOPE] = max(-table[k, MEAN] / table[k, SQUARE], 0.0)  # Cantelli's, for the row alone
+        table[k, SQUARE], table[k, CROSS] = (
+            dot(u, k, u, k) + 1e-6,
+            dot(u, k, u, k - constraints.back[first + k]),
+        )
+        table[k, SLOPE] = max(-table[k, MEAN] / table[k, SQUARE], 0.0)  # Cantelli's, for the constraint alone
     unit, sweeps = 1.0 if whole else dot(fit.base, sample, fit.base, sample), SWEEPS if n > 1 else 1
     value = 1.0
     for sweep in range(sweeps + 1):
-        value = _weigh(rows.back, first, n, table, unit)
+        value = _weigh(constraints.back, first, n, table, unit)
         if sweep < sweeps:
-            _solve_slopes(rows.back, first, n, table, whole and sweep == sweeps - 1)
+            _solve_slopes(constraints.back, first, n, table, whole and sweep == sweeps - 1)
     dip = table[0, SLOPE] ** 2 / 4 if whole else 0.0
     return (value - dip) / (1 - dip) + fit.extra[sample], 1 / (1 - dip)
 
 
 @kernel
 def expected_flips(
-    rows: Sparse, x: np.ndarray, gradient: np.ndarray, fit: Majorants, scratch: Scratch
+    constraints: Sparse, x: np.ndarray, gradient: np.ndarray, fit: Majorants, scratch: Scratch
 ) -> float:
-    """Bound the weight that flips at the moments `x`. Add the gradient through the rows to `gradient`."""
+    """Bound the weight that flips at the moments `x`. Add its gradient to `gradient`."""
     u, du, table = scratch
     flips = 0.0
-    for sample in range(len(rows.weight)):
-        value, scale = _fit(rows, x, fit, sample, scratch)
+    for sample in range(len(constraints.weight)):
+        value, scale = _fit(constraints, x, fit, sample, scratch)
         fit.value[sample] = value
         share = fit.share[sample] = min(max((1 - value) / SOFTNESS, 0.0), 1.0)
-        flips += rows.weight[sample] * (1 - share * (1 - value) + SOFTNESS / 2 * share * share)
+        flips += constraints.weight[sample] * (1 - share * (1 - value) + SOFTNESS / 2 * share * share)
         if share == 0:
             continue
-        first, n = rows.starts[sample], rows.starts[sample + 1] - rows.starts[sample]
+        first, n = constraints.starts[sample], constraints.starts[sample + 1] - constraints.starts[sample]
         for k in range(n):
             fit.slope[first + k], fit.tie[first + k] = table[k, SLOPE], table[k, TIE] if k else 0.0
             assign(u, k, table[k, SLOPE], u, k)
             add(u, k, 1.0, fit.base, sample)  # now the line
             assign(du, k, table[k, OWN], u, k)
             if k:
-                add(du, k, -table[k, LINK], u, k - rows.back[first + k])
-                add(du, k - rows.back[first + k], -table[k, LINK], u, k)
+                add(du, k, -table[k, LINK], u, k - constraints.back[first + k])
+                add(du, k - constraints.back[first + k], -table[k, LINK], u, k)
         assign(fit.response, sample, 0.0, du, 0)
         for k in range(n):
             add(fit.response, sample, 1.0, du, k)
-            assign(du, k, 2 * scale * share * rows.weight[sample] * table[k, SLOPE], du, k)
+            assign(du, k, 2 * scale * share * constraints.weight[sample] * table[k, SLOPE], du, k)
         for k in range(n - 1, -1, -1):
-            _backward(rows, first + k, k, du, gradient)
+            _backward(constraints, first + k, k, du, gradient)
     return flips

@@ -1,4 +1,4 @@
-"""Building rows, and the exact reductions that make them fewer."""
+"""Building constraints, and the exact reductions that make them fewer."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
@@ -7,34 +7,35 @@ ctypedef fused vote_t:
     uint16_t
 
 cdef enum:
-    MOST_KEEPERS = 8  # rows that a clause is compared with, which keeps a sample's cost linear in its rivals
+    BLOCK = 16        # words of a bit set that are intersected at a time
+    MOST_KEEPERS = 8  # constraints that a clause is compared with, which keeps a sample's cost linear in its rivals
 
 
 def vote_gains(const vote_t[:, ::1] votes, const int32_t[:, ::1] names, uint8_t[:, ::1] gain):
     cdef Py_ssize_t k, g, n = votes.shape[1]
     cdef const vote_t* ballots
-    cdef uint8_t* row
+    cdef uint8_t* constraint
     cdef vote_t leader, rival, ally
     cdef uint8_t top
     with nogil:
         for k in range(names.shape[0]):
-            ballots, row = &votes[names[k, 0], 0], &gain[k, 0]
+            ballots, constraint = &votes[names[k, 0], 0], &gain[k, 0]
             leader, rival = names[k, 1], names[k, 2]
             ally, top = rival, 2
             if names[k, 3] >= 0:
                 ally, top = names[k, 3], 3
             for g in range(n):
-                row[g] = top if ballots[g] == leader else (ballots[g] != rival) & (ballots[g] != ally)
+                constraint[g] = top if ballots[g] == leader else (ballots[g] != rival) & (ballots[g] != ally)
 
 
 cdef inline bint implies(
-    const uint8_t* a, int64_t need_a, const uint8_t* b, int64_t need_b, Py_ssize_t n, int64_t controlled
+    const uint8_t* a, int64_t rhs_a, const uint8_t* b, int64_t rhs_b, Py_ssize_t n, int64_t controlled
 ) noexcept nogil:
-    """Whether every set of at most `controlled` members that meets row `a` also meets row `b`."""
+    """Whether every set of at most `controlled` members that meets constraint `a` also meets constraint `b`."""
     cdef Py_ssize_t g
     cdef uint8_t excess, largest = 0, top = 0, steepest = 0
     cdef int32_t total = 0
-    if need_a < need_b:
+    if rhs_a < rhs_b:
         return False
     for g in range(n):
         excess = max(a[g], b[g]) - b[g]
@@ -42,15 +43,15 @@ cdef inline bint implies(
         largest = max(largest, excess)
         top = max(top, a[g])
         steepest = max(steepest, <uint8_t> (a[g] + excess))
-    if need_a - min(<int64_t> total, controlled * largest) >= need_b:
+    if rhs_a - min(<int64_t> total, controlled * largest) >= rhs_b:
         return True
     # If each member's excess is at most what it falls short of the top gain, the slack of `a` caps their sum.
-    return steepest <= top and 2 * need_a - top * controlled >= need_b
+    return steepest <= top and 2 * rhs_a - top * controlled >= rhs_b
 
 
 def mark_dominated(
     const uint8_t[:, ::1] gain,
-    const int32_t[::1] need,
+    const int32_t[::1] rhs,
     const int64_t[::1] clause_starts,
     const int32_t[::1] sample,
     int64_t controlled,
@@ -66,7 +67,7 @@ def mark_dominated(
             for k in range(first, last):
                 for j in range(n_keepers):
                     dominated[clause] = dominated[clause] or implies(
-                        &gain[k, 0], need[k], &gain[keepers[j], 0], need[keepers[j]], gain.shape[1], controlled
+                        &gain[k, 0], rhs[k], &gain[keepers[j], 0], rhs[keepers[j]], gain.shape[1], controlled
                     )
             if not dominated[clause] and last == first + 1 and n_keepers < MOST_KEEPERS:
                 keepers[n_keepers] = first
@@ -74,25 +75,31 @@ def mark_dominated(
 
 
 def mark_maximal(
-    const int64_t[::1] starts, const int32_t[::1] members, uint64_t[:, ::1] holders, uint8_t[::1] maximal
+    const int64_t[::1] starts, const int32_t[::1] members, uint64_t[:, ::1] holders, Py_ssize_t n_kept, uint8_t[::1] maximal
 ):
-    cdef Py_ssize_t row, word, j, size = 0, n_kept = 0, n_larger = 0
-    cdef uint64_t supersets
+    cdef Py_ssize_t row, block, j, word
+    cdef uint64_t supersets[BLOCK]
+    cdef const uint64_t* held
+    cdef uint64_t found
     with nogil:
         for row in range(starts.shape[0] - 1):
-            if starts[row + 1] - starts[row] != size:
-                size, n_larger = starts[row + 1] - starts[row], n_kept
-            supersets = 0
-            for word in range((n_larger + 63) // 64):
-                supersets = ~(<uint64_t> 0)
+            found = 0
+            for block in range((n_kept + 64 * BLOCK - 1) // (64 * BLOCK)):
+                found = ~(<uint64_t> 0)
+                for word in range(BLOCK):
+                    supersets[word] = found
                 for j in range(starts[row], starts[row + 1]):
-                    supersets &= holders[word, members[j]]
-                    if not supersets:
+                    held, found = &holders[members[j], block * BLOCK], 0
+                    for word in range(BLOCK):
+                        supersets[word] &= held[word]
+                        found |= supersets[word]
+                    if not found:
                         break
-                if supersets:
+                if found:
                     break
-            maximal[row] = not supersets
-            if maximal[row] and n_kept < 64 * holders.shape[0]:
+            maximal[row] = not found
+            if maximal[row] and n_kept < 64 * holders.shape[1]:
                 for j in range(starts[row], starts[row + 1]):
-                    holders[n_kept // 64, members[j]] |= (<uint64_t> 1) << (n_kept % 64)
+                    holders[members[j], n_kept // 64] |= (<uint64_t> 1) << (n_kept % 64)
                 n_kept += 1
+    return n_kept

@@ -1,4 +1,4 @@
-"""Sparse forms of dense rows."""
+"""Sparse forms of dense constraints."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
@@ -7,7 +7,7 @@ ctypedef fused gain_t:
     uint16_t
 
 cdef enum:
-    WINDOW = 6  # earlier rows tried as a parent, besides the sample's first
+    WINDOW = 6  # earlier constraints tried as a parent, besides the sample's first
 
 
 cdef inline double covariance(const gain_t* a, const gain_t* b, Py_ssize_t n) noexcept nogil:
@@ -46,19 +46,19 @@ def count_entries(
     const gain_t[:, ::1] gain, const uint8_t[::1] back, gain_t[::1] top, uint8_t[::1] relative, int64_t[::1] sizes
 ):
     cdef Py_ssize_t k, g, n = gain.shape[1]
-    cdef const gain_t* row
+    cdef const gain_t* constraint
     cdef const gain_t* parent
     cdef gain_t largest
     cdef int32_t below_top, off_parent
     with nogil:
         for k in range(gain.shape[0]):
-            row, parent = &gain[k, 0], &gain[k - back[k], 0]
+            constraint, parent = &gain[k, 0], &gain[k - back[k], 0]
             largest = below_top = off_parent = 0
             for g in range(n):
-                largest = max(largest, row[g])
+                largest = max(largest, constraint[g])
             for g in range(n):
-                below_top += row[g] != largest
-                off_parent += row[g] != parent[g]
+                below_top += constraint[g] != largest
+                off_parent += constraint[g] != parent[g]
             top[k] = largest
             relative[k] = back[k] > 0 and off_parent < below_top
             sizes[k] = off_parent if relative[k] else below_top

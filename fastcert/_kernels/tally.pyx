@@ -69,16 +69,17 @@ def tally(const vote_t[:, ::1] votes, int32_t[:, ::1] counts):
             count(&votes[i, 0], votes.shape[1], &counts[i, 0])
 
 
-def top_two(const vote_t[:, ::1] votes, int32_t[::1] counts, int32_t[:, :] out):
+def top_two(const vote_t[:, ::1] votes, int32_t[::1] counts, Py_ssize_t abstain, int32_t void_votes, int32_t[:, :] out):
     cdef Py_ssize_t i, c, largest
     cdef int32_t first, second, most, next_most, n
     with nogil:
         for i in range(votes.shape[0]):
             largest = count(&votes[i, 0], votes.shape[1], &counts[0])
+            counts[0] -= void_votes
             first = second = 0
             most = next_most = -1
             for c in range(max(largest, 1) + 1):
-                n = counts[c]
+                n = counts[c] if c != abstain else -1
                 counts[c] = 0
                 second = first if n > most else (<int32_t> c if n > next_most else second)
                 next_most = max(next_most, min(most, n))

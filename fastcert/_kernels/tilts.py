@@ -16,7 +16,7 @@ from fastcert._kernels.vectors import add, assign, dot
 
 
 class Tilts(NamedTuple):
-    """A sparse row of boosts and cushions for each sample."""
+    """A sparse constraint of boosts and cushions for each sample."""
 
     starts: np.ndarray
     columns: np.ndarray

@@ -35,13 +35,19 @@ def as_seconds(time_limit: Any) -> float:
     return math.inf if time_limit is None else float(time_limit)
 
 
+def as_confidence(confidence: Any) -> float | None:
+    if confidence is not None and not (isinstance(confidence, Real) and 0 < float(confidence) < 1):
+        raise ValueError(f"confidence must lie strictly between 0 and 1, as 0.95 does, not {confidence!r}")
+    return None if confidence is None else float(confidence)
+
+
 def as_jobs(n_jobs: Any) -> int:
-    """As in joblib, -1 is every core and -2 all but one."""
+    """As in joblib, -1 is every core and -2 all but one. More than four to a core would only cost memory."""
     if n_jobs is None:
         return _cores()
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a number of threads, or -1 for every core, not {n_jobs!r}")
-    return int(n_jobs) if int(n_jobs) > 0 else max(1, _cores() + 1 + int(n_jobs))
+    return min(int(n_jobs), 4 * _cores()) if int(n_jobs) > 0 else max(1, _cores() + 1 + int(n_jobs))
 
 
 @cache

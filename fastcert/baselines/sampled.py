@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import betainccinv, betaincinv
@@ -16,11 +16,10 @@ from scipy.special import betainccinv, betaincinv
 from fastcert._runtime.arguments import as_budgets
 from fastcert.bounds.grid import covering
 from fastcert.problem.tally import top_two
-from fastcert.results import Tabular
+from fastcert.report import wording
+from fastcert.report.table import Table
+from fastcert.report.view import Tabular, View, columns_of
 from fastcert.votes import as_ballots
-
-if TYPE_CHECKING:
-    from fastcert.report.views import View
 
 _ROUNDING = 1e-10
 """Taken off every probability gap. The special functions are accurate to far less."""
@@ -66,10 +65,8 @@ class SampledCurve(Tabular):
         """Average certified radius."""
         return float(self.radii.clip(0).mean())
 
-    def _view(self) -> View:
-        from fastcert.report.views import sampled_view
-
-        return sampled_view(self)
+    def view(self) -> View:
+        return _view(self)
 
 
 def sampled_bagging(
@@ -96,6 +93,10 @@ def sampled_bagging(
     if not isinstance(alpha, Real) or not 0 < alpha < 1:
         raise ValueError(f"alpha must lie strictly between 0 and 1, not {alpha!r}")
     ballots = as_ballots(votes, labels, classes=classes)
+    if ballots.abstain or ballots.open_classes or ballots.aggregation not in (None, "plurality"):
+        raise ValueError(
+            "sampled bagging is for a plurality vote without abstentions, among declared classes"
+        )
     seen = max(int(array.max()) for array in (ballots.votes, ballots.labels) if array is not None)
     n_classes = max(2, seen + 1, ballots.n_classes or 0)
 
@@ -151,3 +152,32 @@ def _shift(r: np.ndarray, n: int, k: int) -> np.ndarray:
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
         whole, untouched = (np.exp(k * np.log1p(rows / n)) for rows in (added, added - r))
         return (whole - 2 * untouched + 1).max(axis=0)
+
+
+def _view(curve: SampledCurve) -> View:
+    n = curve.n_samples
+    terms = [
+        f"Probabilistic: all counts hold together with confidence 1 - {curve.alpha:g} over the draw of the "
+        f"subsets, given {curve.n_classes} classes. They are about the ensemble of all possible subsets, "
+        "which these members sample.",
+        "r counts training rows inserted, deleted or modified.",
+        f"This assumes that each member was trained on {curve.subset_size:,} rows drawn uniformly, "
+        f"with replacement, from {curve.train_size:,}.",
+    ]
+    figures = (
+        f"Median certified radius (MCR): {'none' if curve.mcr is None else curve.mcr}. "
+        f"Average (ACR): {wording.rounded(curve.acr)}."
+    )
+    pairs = list(zip(curve.budgets, curve.certified, strict=True))
+    title = (
+        f"Probabilistic {wording.METRICS[curve.metric].lower()} (SBag): {wording.counts(n, curve.n_members)}"
+    )
+    table = Table(
+        title, ["r", "certified"], [[r, wording.count_and_share(k, n)] for r, k in pairs], [figures, *terms]
+    )
+
+    keys = ("n_samples", "n_members", "metric", "probabilistic", "confidence", "train_size", "subset_size")
+    context = {key: getattr(curve, key) for key in keys}
+    results = [{"r": r, "certified": k} for r, k in pairs]
+    document = context | {"terms": terms, "mcr": curve.mcr, "acr": curve.acr, "results": results}
+    return View(table, columns_of([result | context for result in results]), lambda: document)

@@ -1,81 +1,83 @@
 """Enumeration: count the flips of every reachable controlled set, many sets at a time."""
 
-import math
 import threading
 from collections.abc import Iterator
 
 import numpy as np
 
 from fastcert._kernels import enumerate as kernels
-from fastcert._kernels.board import Board
 from fastcert._kernels.lanes import WORDS, aligned
+from fastcert._kernels.layout import Layout
 from fastcert._runtime.chunks import chunks
 from fastcert._runtime.effort import Effort
-from fastcert.bounds.board import as_board
-from fastcert.bounds.problem import Interval, Problem
-from fastcert.problem.constraints import Rows, spans
+from fastcert.bounds import costs
+from fastcert.bounds.interval import Interval
+from fastcert.bounds.layout import as_layout
+from fastcert.bounds.problem import Problem
+from fastcert.problem.constraints import Constraints, spans
 from fastcert.problem.reach import Reach
+from fastcert.records.proofs import SearchProof
 
 _BITS = 64 * WORDS
 _MOST_LISTED = 1 << 26
 """The entries of the list of heads, of the list of tails, or of the moves' gains."""
-_HOPELESS_SECONDS = 1e5
-_ROWS_A_CALL = 1 << 22
+_CONSTRAINTS_A_CALL = 1 << 22
 _CALLS_A_TASK = 32
-_HEADS_A_TABLE = 2500
-"""Building a table takes about as long as trying this many heads on it."""
 
 
 def bound(problem: Problem, known: Interval, effort: Effort, *, give_up: bool = False) -> Iterator[Interval]:
     """Close the interval. With `give_up`, return as soon as the time left will plainly not do."""
-    rows, reach, edits = problem.rows, problem.reach, problem.edits
-    if seconds(rows, reach, edits) > _HOPELESS_SECONDS:
+    constraints, reach, edits = problem.constraints, problem.reach, problem.edits
+    if seconds(constraints, reach, edits) > costs.HOPELESS_SECONDS:
         if not effort.timed:
             raise ValueError(
                 "there are too many controlled sets to enumerate at this budget; use method 'auto'"
             )
         return
-    most_met, moves = maximise(rows, reach, edits, known.moves, effort, give_up=give_up)
+    most_met, moves = maximise(constraints, reach, edits, known.moves, effort, give_up=give_up)
     known &= problem.attacked(moves)
-    yield known if most_met is None else problem.proved(known, most_met, "exact")
+    yield known if most_met is None else problem.proved(known, most_met, "exact", SearchProof(edits))
 
 
-def seconds(rows: Rows, reach: Reach, edits: int) -> float:
+def seconds(constraints: Constraints, reach: Reach, edits: int) -> float:
     """The nominal time on one core, from sizes alone. Infinite if the sets are too many to list."""
-    return _plan(rows, reach, edits)[0]
-
-
-def count_sets(reach: Reach, edits: int) -> int:
-    return math.prod(map(math.comb, reach.group_sizes.tolist(), reach.quotas(edits).tolist()))
+    return _plan(constraints, reach, edits)[0]
 
 
 def maximise(
-    rows: Rows, reach: Reach, edits: int, start: np.ndarray, effort: Effort, *, give_up: bool = False
+    constraints: Constraints,
+    reach: Reach,
+    edits: int,
+    start: np.ndarray,
+    effort: Effort,
+    *,
+    give_up: bool = False,
 ) -> tuple[int | None, np.ndarray]:
     """The most weight that an attack meets, or None if the effort ran out, and the best moves found."""
     first, last = _ranges(reach, edits)
-    split = _plan(rows, reach, edits)[1]
+    split = _plan(constraints, reach, edits)[1]
     # A head goes with the tails that begin after it ends. In these orders, they are a prefix of the tails.
     heads = -_rising(-last[:split][::-1], -first[:split][::-1])[::-1, ::-1]
     tails = _rising(first[split:], last[split:])[::-1]
     head_ends = np.ascontiguousarray(heads[:, -1]) if split else np.array([-1], np.int32)
     n_tails = np.searchsorted(-tails[:, 0], -head_ends)
 
-    board = as_board(rows, reach)
-    gain = reach.lift(board.columns[:, : len(rows.need)].T)
-    layout = _lay_out(rows, board, gain, len(first) - split)
-    columns = np.ascontiguousarray(gain.T, np.min_scalar_type(layout.n_levels))
-    to_beat, heads_a_call = rows.count_met(reach.members(start)), max(1, _ROWS_A_CALL // len(layout.need))
+    layout = as_layout(constraints, reach)
+    gain = reach.lift(layout.columns[:, : len(constraints.rhs)].T)
+    order = _order(constraints, layout, gain, len(first) - split)
+    columns = np.ascontiguousarray(gain.T, np.min_scalar_type(order.n_levels))
+    to_beat = constraints.count_met(reach.members(start))
+    heads_a_call = max(1, _CONSTRAINTS_A_CALL // (len(order.rhs) + len(order.again)))
     heads_a_call = max(1, heads_a_call // 256) if reach.overlaps else heads_a_call  # re-counts can be many
     tasks = [
         (block, part)
         for block in chunks(len(tails), _BITS)
         for part in chunks(
             int(np.searchsorted(head_ends, tails[block.start, 0])),
-            _CALLS_A_TASK * _ROWS_A_CALL // len(layout.need),
+            _CALLS_A_TASK * _CONSTRAINTS_A_CALL // len(order.rhs),
         )
     ]
-    pace = _Pace(sum(_HEADS_A_TABLE + part.stop - part.start for _, part in tasks), effort, give_up)
+    pace = _Pace(sum(costs.HEADS_A_TABLE + part.stop - part.start for _, part in tasks), effort, give_up)
 
     # Tasks share no incumbent, so that the witness does not depend on how the threads run.
     def run(task: tuple[slice, slice]) -> tuple[int, np.ndarray]:
@@ -84,13 +86,13 @@ def maximise(
             return to_beat, start
         own_tails, own_heads = np.ascontiguousarray(tails[block]), np.ascontiguousarray(heads[part])
         counts = np.minimum(n_tails[part] - block.start, _BITS)
-        desk = _desk(board, layout, columns, own_tails, start, to_beat)
-        pace.advance(_HEADS_A_TABLE)
+        workspace = _workspace(layout, order, columns, own_tails, start, to_beat)
+        pace.advance(costs.HEADS_A_TABLE)
         for call in chunks(len(counts), heads_a_call):
             if not pace.stopped:
-                kernels.search(board, layout, desk, own_heads[call], own_tails, counts[call])
+                kernels.search(layout, order, workspace, own_heads[call], own_tails, counts[call])
                 pace.advance(call.stop - call.start)
-        return int(desk.tallies[0]), desk.best
+        return int(workspace.tallies[0]), workspace.best
 
     best, moves = max(effort.map(run, tasks), key=lambda result: result[0])
     return best if pace.done == pace.total else None, moves
@@ -135,7 +137,7 @@ def _rising(first: np.ndarray, last: np.ndarray) -> np.ndarray:
     return sequences
 
 
-def _plan(rows: Rows, reach: Reach, edits: int) -> tuple[float, int]:
+def _plan(constraints: Constraints, reach: Reach, edits: int) -> tuple[float, int]:
     """The least nominal time, and the length of the heads that takes it."""
     quotas = reach.quotas(edits)
     spare = np.repeat(reach.group_sizes - quotas, quotas)
@@ -146,64 +148,82 @@ def _plan(rows: Rows, reach: Reach, edits: int) -> tuple[float, int]:
         for ratio in (np.append(0, spare / place), (spare / (np.repeat(quotas, quotas) + 1 - place))[::-1])
     )
     n_sets, n_heads, n_tails, split = n_heads[-1], n_heads[:-1], n_tails[::-1], np.arange(len(place))
-    n_rows, width = len(rows.need), reach.widest
-    counting = (n_sets / _BITS + n_heads) * (100 + rows.weight @ np.diff(rows.starts)) * (0.7 + 0.05 * split)
-    tabling = (n_tails + _BITS) * n_rows * (1 + 0.15 * width * (len(place) - split))
-    recounting = n_sets * n_rows * 0.05 * (reach.overlaps and len(place) > 1)
-    listed = np.maximum(n_heads * split, n_tails * (len(place) - split))
-    fits = np.maximum(listed, n_rows * reach.n_moves * reach.overlaps) <= _MOST_LISTED
-    nanoseconds = np.where(fits, counting + tabling + recounting + 10 * listed, np.inf)
-    return float(nanoseconds.min()) * 1e-9, int(nanoseconds.argmin())
+    n_constraints, tail_length = len(constraints.rhs), len(place) - split
+    listed = np.maximum(n_heads * split, n_tails * tail_length)
+    seconds = costs.enumeration_seconds(
+        vectors=(n_sets / _BITS + n_heads) * (100 + n_constraints + _digits(constraints.weight - 1).sum()),
+        head_length=split,
+        table_entries=(n_tails + _BITS) * n_constraints,
+        tail_members=reach.widest * tail_length,
+        recounted=n_sets * n_constraints * (reach.overlaps and len(place) > 1),
+        listed=listed,
+    )
+    seconds[np.maximum(listed, n_constraints * reach.n_moves * reach.overlaps) > _MOST_LISTED] = np.inf
+    return float(seconds.min()), int(seconds.argmin())
 
 
-def _lay_out(rows: Rows, board: Board, gain: np.ndarray, tail_length: int) -> kernels.Layout:
-    """A sample stands as often as it weighs. Like shapes go together, which keeps branches predictable."""
-    sizes = np.diff(rows.starts)
-    order = np.argsort(-sizes, kind="stable")
-    samples = np.repeat(order, rows.weight[order])
-    row = spans(rows.starts, samples)
-    ends = board.opens[row + 1].astype(np.uint8)
+def _digits(weight: np.ndarray) -> np.ndarray:
+    """(digits, samples): the weights in octal, the lowest digit first, with room for their sum."""
+    n_digits = -(-int((weight + 1).sum()).bit_length() // 3)
+    return weight >> 3 * np.arange(n_digits)[:, None] & 7
+
+
+def _order(constraints: Constraints, layout: Layout, gain: np.ndarray, tail_length: int) -> kernels.Order:
+    """Like shapes go together, which keeps branches predictable."""
+    sizes = np.diff(constraints.starts)
+    samples = np.argsort(-sizes, kind="stable")
+    constraint = spans(constraints.starts, samples)
+    ends = layout.opens[constraint + 1].astype(np.uint8)
     ends[np.cumsum(sizes[samples]) - 1] = 2
+    # A sample with several constraints gets one pick, after those of all the constraints.
+    pick = np.where(
+        sizes[samples] > 1, len(constraint) + np.arange(len(samples)), np.cumsum(sizes[samples]) - 1
+    )
+    digits = _digits(constraints.weight[samples] - 1)
     n_levels = int(gain.max()) * tail_length
     prefixes = aligned((_BITS + 1, WORDS), np.uint64)
     prefixes.view(np.uint8)[:] = np.packbits(np.tri(_BITS + 1, _BITS, -1, bool), axis=1, bitorder="little")
-    return kernels.Layout(
-        columns=np.ascontiguousarray(gain[row].T),
-        need=board.need[row].astype(np.int32),
-        entry=(kernels.RESERVED + row).astype(np.int32),
-        ends=ends[sizes[rows.sample[row]] > 1],
+    return kernels.Order(
+        columns=np.ascontiguousarray(gain[constraint].T),
+        rhs=layout.rhs[constraint].astype(np.int32),
+        entry=(kernels.RESERVED + constraint).astype(np.int32),
+        ends=ends[sizes[constraints.sample[constraint]] > 1],
         n_levels=n_levels,
         level_stride=len(gain),
         scratch=kernels.RESERVED + n_levels * len(gain),
-        n_digits=-(-len(samples).bit_length() // 3),
+        n_digits=len(digits),
+        again=np.repeat(np.tile(pick, len(digits)), digits.ravel()).astype(np.int32),
+        digit_starts=np.append(0, np.cumsum(digits.sum(axis=1))),
         prefixes=prefixes,
     )
 
 
-def _desk(
-    board: Board,
-    layout: kernels.Layout,
+def _workspace(
+    layout: Layout,
+    order: kernels.Order,
     columns: np.ndarray,
     tails: np.ndarray,
     start: np.ndarray,
     to_beat: int,
-) -> kernels.Desk:
+) -> kernels.Workspace:
     sums = columns[tails[:, 0]]
     for moves in tails.T[1:]:
         sums += columns[moves]
     sums = np.ascontiguousarray(sums.T)
-    table = aligned((layout.scratch + len(layout.need) + 8, WORDS), np.uint64)
+    n_picks = 2 * len(order.rhs) + int(np.diff(order.digit_starts).max()) * 8 // 7 + 16
+    table = aligned((order.scratch + len(order.rhs) // 2 + n_picks // 8 + 8, WORDS), np.uint64)
     table[kernels.ALL] = ~np.uint64(0)
     levels = (
-        table[kernels.RESERVED : layout.scratch].view(np.uint8).reshape(layout.n_levels, len(sums), 8 * WORDS)
+        table[kernels.RESERVED : order.scratch].view(np.uint8).reshape(order.n_levels, len(sums), 8 * WORDS)
     )
     for level, vectors in enumerate(levels):
         vectors[:, : -(-len(tails) // 8)] = np.packbits(sums > level, axis=1, bitorder="little")
-    return kernels.Desk(
+    return kernels.Workspace(
         table=table,
-        picks=np.empty(2 * len(layout.need) + 8, np.int32),
-        surplus=np.empty_like(board.need),
-        held=np.empty(len(board.columns), np.int32),
+        picks=np.empty(n_picks, np.int32),
+        again=np.empty_like(order.again),
+        slack=np.empty_like(layout.rhs),
+        held=np.empty(len(layout.columns), np.int32),
         chosen=np.empty(len(start), np.int64),
         best=start.astype(np.int64),
         tallies=np.array([to_beat]),

@@ -8,9 +8,11 @@ import numpy as np
 import pyscipopt as scip
 
 from fastcert._runtime.effort import Effort
-from fastcert.bounds.problem import Interval, Problem
-from fastcert.problem.constraints import Rows, halve_even
+from fastcert.bounds.interval import Interval
+from fastcert.bounds.problem import Problem
+from fastcert.problem.constraints import Constraints, halve_even
 from fastcert.problem.reach import Reach
+from fastcert.records.proofs import SearchProof
 
 _TOLERANCE = 1e-5
 """Ten times SCIP's feasibility tolerance, relative to the bound."""
@@ -20,13 +22,15 @@ _GRACE_SECONDS = 0.5
 
 def bound(problem: Problem, known: Interval, effort: Effort, *, nodes: int = -1) -> Iterator[Interval]:
     """Solve to optimality, or until the effort or the `nodes` of the search tree are spent."""
-    most_met, moves = maximise(problem.rows, problem.reach, problem.edits, known.moves, effort, nodes=nodes)
+    most_met, moves = maximise(
+        problem.constraints, problem.reach, problem.edits, known.moves, effort, nodes=nodes
+    )
     known &= problem.attacked(moves)
-    yield known if most_met is None else problem.proved(known, most_met, "milp")
+    yield known if most_met is None else problem.proved(known, most_met, "milp", SearchProof(problem.edits))
 
 
 def maximise(
-    rows: Rows, reach: Reach, edits: int, start: np.ndarray, effort: Effort, *, nodes: int = -1
+    constraints: Constraints, reach: Reach, edits: int, start: np.ndarray, effort: Effort, *, nodes: int = -1
 ) -> tuple[int | None, np.ndarray]:
     """A bound on the weight that an attack meets, or None if there is none yet, and the best moves found."""
     model = scip.Model()
@@ -39,7 +43,7 @@ def maximise(
         model.setParams(
             {"separating/maxroundsroot": 20, "branching/pscost/priority": 10**6, "presolving/maxrestarts": 0}
         )
-    picks = _formulate(model, rows, reach, edits, start, effort)
+    picks = _formulate(model, constraints, reach, edits, start, effort)
     if effort.spent or not _solve(model, effort):
         return None, start
     if (solution := model.getBestSol()) is not None:
@@ -47,13 +51,18 @@ def maximise(
         if np.array_equal(np.bincount(reach.move_groups[found]), reach.quotas(edits)):
             start = found
     # The bound is 1e20 before the first relaxation is solved; one below a real attack is a numerical failure.
-    most = model.getDualbound()
-    most += _TOLERANCE * (1 + abs(most))
-    return math.floor(most) if rows.count_met(reach.members(start)) <= most < 1e19 else None, start
+    most, unit = model.getDualbound(), _unit(constraints)
+    most = (most + _TOLERANCE * (1 + abs(most))) * unit
+    return math.floor(most) if constraints.count_met(reach.members(start)) <= most < 1e19 else None, start
+
+
+def _unit(constraints: Constraints) -> int:
+    """A power of two that brings the weights within the range that the solver's tolerances suit."""
+    return 1 << max(0, int(constraints.weight.max()).bit_length() - 16)
 
 
 def _formulate(
-    model: scip.Model, rows: Rows, reach: Reach, edits: int, start: np.ndarray, effort: Effort
+    model: scip.Model, constraints: Constraints, reach: Reach, edits: int, start: np.ndarray, effort: Effort
 ) -> list[scip.Variable]:
     """Write the program, with the attack `start` as its first solution. Return the variables of the moves."""
     known: list[tuple[scip.Variable, int]] = []
@@ -83,24 +92,28 @@ def _formulate(
     else:
         controlled, n_controlled = [picks[j] for j in np.argsort(reach.move_members)], len(members)
 
-    clause_starts = rows.conditions.clause_starts[:-1]
-    sample = rows.sample[clause_starts]
-    met = np.flatnonzero(np.logical_and.reduceat(rows.surplus(members) >= 0, clause_starts))
+    clause_starts = constraints.clauses.clause_starts[:-1]
+    sample = constraints.sample[clause_starts]
+    met = np.flatnonzero(np.logical_and.reduceat(constraints.slack(members) >= 0, clause_starts))
     first_met = met[np.unique(sample[met], return_index=True)[1]]
-    clauses = variables(np.isin(np.arange(len(sample)), first_met), weights=rows.weight[sample])
+    clauses = variables(
+        np.isin(np.arange(len(sample)), first_met), weights=constraints.weight[sample] / _unit(constraints)
+    )
     for rivals in np.split(np.arange(len(sample)), np.flatnonzero(np.diff(sample)) + 1):
         if len(rivals) > 1:
             model.addCons(scip.quicksum(clauses[j] for j in rivals) <= 1)
 
-    gain, need = halve_even(rows.gain, rows.need)
-    for row, needed, least, clause in zip(
-        gain, need, reach.least_gain(gain, edits), rows.conditions.clause, strict=True
+    gain, rhs = halve_even(constraints.gain, constraints.rhs)
+    for constraint, needed, least, clause in zip(
+        gain, rhs, reach.least_gain(gain, edits), constraints.clauses.clause, strict=True
     ):
         if effort.spent:
             return picks
         # The gain is written as a deficit from the top, which only dissenters have.
-        top = int(row.max())
-        deficit = scip.quicksum((top - int(row[g])) * controlled[g] for g in np.flatnonzero(row < top))
+        top = int(constraint.max())
+        deficit = scip.quicksum(
+            (top - int(constraint[g])) * controlled[g] for g in np.flatnonzero(constraint < top)
+        )
         model.addCons(deficit + int(needed - least) * clauses[clause] - top * n_controlled <= -int(least))
 
     model.setMaximize()

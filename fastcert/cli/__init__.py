@@ -52,7 +52,9 @@ class _Commands(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _one_line_errors():
+        from fastcert._runtime.signals import sigterm_as_ctrl_c
+
+        with _one_line_errors(), sigterm_as_ctrl_c():
             return super().invoke(ctx)
 
 

@@ -51,8 +51,8 @@ def bound(
     scheduler: str | None,
     progress: bool | None,
     form: str,
-    output: Path | None,
-    plot: Path | None,
+    output: tuple[Path, ...],
+    plot: tuple[Path, ...],
     **source: Any,
 ) -> None:
     """Certify how many of the predictions in VOTES survive any r edits of the training set.
@@ -63,13 +63,12 @@ def bound(
     """
     start = time.monotonic()
     from fastcert.api import certify
-    from fastcert.report.views import curve_view
 
-    if plot is not None:
+    if plot:
         from fastcert.report.plot import save_plot  # Slow to import, so it counts against the time limit.
 
     given = inputs.load(**source)
-    outputs.check_apart(output, given.paths)
+    outputs.check_apart([*output, *plot], given.paths)
     with cluster(scheduler):
         curve = certify(
             given.ballots,
@@ -83,17 +82,9 @@ def bound(
             **given.setting,
         )
 
-    view = curve_view(curve)
-    try:
-        outputs.show(view, form, given.notes)
-    finally:  # A closed pipe must not cost the user the files of a long run.
-        if output is not None and output.suffix.lower() == ".json":
-            from fastcert.report.saved import save
-
-            save(curve, output, given.digest())
-        else:
-            outputs.write(view, output)
-        if plot is not None:
-            save_plot(plot, {"": curve})
+    writers = dict.fromkeys(outputs.PLOTS, lambda path: save_plot(path, {"": curve})) | {".json": curve.save}
+    outputs.deliver(
+        curve.view(), form, [*output, *plot], writers, notes=given.notes, interrupted=curve.interrupted
+    )
     if curve.interrupted:
         sys.exit(INTERRUPTED)

@@ -11,18 +11,16 @@ from fastcert.cli import inputs, outputs
 @click.argument("results", nargs=-1, required=True, type=inputs.PATH)
 @outputs.output_options()
 @outputs.plot_option
-def compare(results: tuple[Path, ...], form: str, output: Path | None, plot: Path | None) -> None:
+def compare(results: tuple[Path, ...], form: str, output: tuple[Path, ...], plot: tuple[Path, ...]) -> None:
     """Show RESULTS, each saved by `fastcert bound -o NAME.json`, side by side under their file names."""
     from fastcert.report.saved import load
     from fastcert.report.views import comparison_view
 
     stems = [path.stem for path in results]
     curves = {path.stem if stems.count(path.stem) == 1 else str(path): load(path).curve for path in results}
-    outputs.check_apart(output, results)
-    view = comparison_view(curves)
-    outputs.write(view, output)
-    if plot is not None:
+    outputs.check_apart([*output, *plot], results)
+    if plot:
         from fastcert.report.plot import save_plot
 
-        save_plot(plot, curves)
-    outputs.show(view, form)
+    writers = dict.fromkeys(outputs.PLOTS, lambda path: save_plot(path, curves))
+    outputs.deliver(comparison_view(curves), form, [*output, *plot], writers)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,23 +13,25 @@ from fastcert.cli.inputs import PATH, options
 from fastcert.files.atomic import atomic_path, check_writable
 
 if TYPE_CHECKING:
-    from fastcert.report.views import View
+    from fastcert.report.view import View
 
 FORMATS = {".txt": "table", ".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
 PLOTS = (".pdf", ".png", ".svg")
 
+Writers = Mapping[str, Callable[[Path], None]]
+"""By suffix, the ways to write the files that are more than a view."""
 
-def _target(suffixes: Iterable[str]) -> Any:
-    """A check on an output path that runs before the work does."""
 
-    def check(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
-        if path is not None:
+def _files_option(*names: str, suffixes: Iterable[str], meaning: str) -> Any:
+    def check(ctx: click.Context, param: click.Parameter, paths: Sequence[Path]) -> Sequence[Path]:
+        for path in paths:
             if path.suffix.lower() not in suffixes:
                 raise click.BadParameter(f"{path} must end in one of {', '.join(suffixes)}")
             check_writable(path)
-        return path
+        return paths
 
-    return check
+    described = f"{meaning.format(', '.join(suffixes))} May be repeated."
+    return click.option(*names, type=PATH, metavar="FILE", multiple=True, callback=check, help=described)
 
 
 def output_options(saves: str = "") -> Any:
@@ -41,38 +44,50 @@ def output_options(saves: str = "") -> Any:
             show_default=True,
             help="What to print.",
         ),
-        click.option(
-            "--output",
-            "-o",
-            type=PATH,
-            metavar="FILE",
-            callback=_target(FORMATS),
-            help=f"Also write a {', '.join(FORMATS)} file. {saves}",
-        ),
+        _files_option("--output", "-o", suffixes=FORMATS, meaning=f"Also write a {{}} file. {saves}".strip()),
     )
 
 
-plot_option = click.option(
-    "--plot", type=PATH, metavar="FILE", callback=_target(PLOTS), help=f"Draw a {', '.join(PLOTS)} figure."
-)
+plot_option = _files_option("--plot", suffixes=PLOTS, meaning="Draw a {} figure.")
 
 
-def check_apart(output: Path | None, inputs: Iterable[Path]) -> None:
-    if output and output.exists() and any(output.samefile(path) for path in inputs):
-        raise ValueError(f"{output} is an input; choose another output file")
+def check_apart(outputs: Iterable[Path], inputs: Sequence[Path]) -> None:
+    for output in outputs:
+        if output.exists() and any(output.samefile(path) for path in inputs):
+            raise ValueError(f"{output} is an input; choose another output file")
 
 
-def show(view: View, form: str, notes: Iterable[str] = ()) -> None:
+def deliver(
+    view: View,
+    form: str,
+    paths: Iterable[Path],
+    writers: Writers | None = None,
+    *,
+    notes: Iterable[str] = (),
+    interrupted: bool = False,
+) -> None:
+    """Write every file and print the view. That one of them fails does not cost the user the others."""
+    notes, failures = list(notes), []
+    for path in paths:
+        if interrupted and path.exists():
+            spares = (path.with_stem(f"{path.stem}-interrupted{f'-{n}' * (n > 1)}") for n in count(1))
+            kept, path = path, next(spare for spare in spares if not spare.exists())
+            notes.append(f"{kept} is kept as it was, and this interrupted result is in {path}")
+        try:
+            (writers or {}).get(path.suffix.lower(), lambda path: _write(view, path))(path)
+        except (OSError, ValueError) as error:
+            failures.append(error)
     for note in notes:
         click.echo(f"Note: {note}", err=True)
     click.echo(view.render(form))
+    if failures:
+        raise failures[0]
 
 
-def write(view: View, output: Path | None) -> None:
-    if output is not None:
-        form = FORMATS[output.suffix.lower()]
-        text = view.render(form) + "\n"
-        # Without a byte-order mark, Excel garbles names that are not ASCII.
-        encoding = "utf-8-sig" if form == "csv" and not text.isascii() else "utf-8"
-        with atomic_path(output) as temporary:
-            temporary.write_text(text, encoding=encoding)
+def _write(view: View, path: Path) -> None:
+    form = FORMATS[path.suffix.lower()]
+    text = view.render(form) + "\n"
+    # Without a byte-order mark, Excel garbles names that are not ASCII.
+    encoding = "utf-8-sig" if form == "csv" and not text.isascii() else "utf-8"
+    with atomic_path(path) as temporary:
+        temporary.write_text(text, encoding=encoding)

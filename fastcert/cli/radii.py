@@ -13,22 +13,20 @@ from fastcert.cli import inputs, outputs
 @inputs.setting_options
 @inputs.jobs_option
 @outputs.output_options()
-def radii(jobs: int | None, form: str, output: Path | None, **source: Any) -> None:
+def radii(jobs: int | None, form: str, output: tuple[Path, ...], **source: Any) -> None:
     """List, for each sample in VOTES, how many edits its prediction is sure to survive.
 
     With labels, a wrong prediction has radius -1.
     """
-    from fastcert import api
+    from fastcert._runtime.arguments import as_jobs
+    from fastcert._runtime.effort import Effort
+    from fastcert.problem.question import pose
     from fastcert.report.views import radii_view
 
     given = inputs.load(**source)
     outputs.check_apart(output, given.paths)
-    ballots = given.ballots
-    view = radii_view(
-        api.radii(ballots, n_jobs=jobs, **given.setting),
-        api.predict(ballots, aggregation=given.setting["aggregation"]),
-        ballots.labels,
-        api.describe(ballots, **given.setting),
-    )
-    outputs.write(view, output)
-    outputs.show(view, form, given.notes)
+    effort = Effort(as_jobs(jobs))
+    question = pose(given.ballots, None, effort, **given.setting)
+    setting = question.setting(question.objective())
+    view = radii_view(question.radii(effort), question.rule.prediction, question.ballots, setting)
+    outputs.deliver(view, form, output, notes=given.notes)

@@ -25,7 +25,7 @@ def sbag(
     alpha: float,
     budgets: list[int] | None,
     form: str,
-    output: Path | None,
+    output: tuple[Path, ...],
     **source: Any,
 ) -> None:
     """Certify VOTES sample by sample, with confidence 1 - alpha, by the method of Jia, Cao and Gong.
@@ -33,7 +33,6 @@ def sbag(
     It holds only for members trained on rows drawn uniformly with replacement.
     """
     from fastcert.baselines.sampled import sampled_bagging
-    from fastcert.report.views import sampled_view
 
     given = inputs.load(**source)
     outputs.check_apart(output, given.paths)
@@ -49,6 +48,4 @@ def sbag(
     curve = sampled_bagging(
         given.ballots, budgets, train_size=train_size, subset_size=subset_size, alpha=alpha
     )
-    view = sampled_view(curve)
-    outputs.write(view, output)
-    outputs.show(view, form, given.notes)
+    outputs.deliver(curve.view(), form, output, notes=given.notes)

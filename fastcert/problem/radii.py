@@ -4,32 +4,40 @@ import numpy as np
 
 from fastcert._runtime.effort import Effort
 from fastcert.problem.reach import Reach
-from fastcert.problem.rules import Election
+from fastcert.problem.rules import VotingRule
 
 
-def safe_edits(election: Election, reach: Reach, samples: np.ndarray, effort: Effort) -> np.ndarray:
-    """For each of `samples`, a number of edits that cannot change its prediction."""
+def safe_edits(
+    rule: VotingRule, reach: Reach, samples: np.ndarray, effort: Effort, enough: int | None = None
+) -> np.ndarray:
+    """For each of `samples`, a number of edits that cannot change its prediction.
+
+    Counting the members that a flip takes gives a first answer. A closer look, at which members they are, is
+    left out where that answer is `enough`, and once the effort is spent.
+    """
     if reach.design == "partition":
-        return election.fewest_members[samples] - 1
+        return rule.fewest_members[samples] - 1
 
     def among_clauses(batch: np.ndarray, controlled: np.ndarray) -> np.ndarray:
-        conditions = election.conditions(batch, controlled)
-        rows = reach.safe_edits(election.gains(conditions.names), conditions.need)
-        starts = conditions.clause_starts[:-1]
+        clauses = rule.clauses(batch, controlled)
+        each = reach.safe_edits(rule.gains(clauses.names), clauses.rhs, effort)
+        starts = clauses.clause_starts[:-1]
         safe = np.full(len(batch), reach.max_edits)
-        np.minimum.at(
-            safe, np.searchsorted(batch, conditions.sample[starts]), np.maximum.reduceat(rows, starts)
-        )
+        np.minimum.at(safe, np.searchsorted(batch, clauses.sample[starts]), np.maximum.reduceat(each, starts))
         return safe
 
     def of_batch(batch: np.ndarray) -> np.ndarray:
+        if effort.spent:
+            return np.zeros(len(batch), int)
         # The closest rivals give a radius. Only those that it leaves within reach can lower it.
-        fewest = election.fewest_members[batch]
+        fewest = rule.fewest_members[batch]
         safe = among_clauses(batch, fewest)
         controlled = reach.most_controlled(safe)
         doubtful = controlled > fewest
         safe[doubtful] = among_clauses(batch[doubtful], controlled[doubtful])
         return safe
 
-    by_count = reach.fewest_edits(election.fewest_members)
-    return np.maximum(by_count[samples] - 1, np.concatenate(effort.map(of_batch, election.batches(samples))))
+    safe = reach.fewest_edits(rule.fewest_members[samples]) - 1
+    short = np.flatnonzero(safe < (reach.max_edits if enough is None else enough))
+    safe[short] = np.maximum(safe[short], np.concatenate(effort.map(of_batch, rule.batches(samples[short]))))
+    return safe

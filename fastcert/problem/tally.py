@@ -17,13 +17,24 @@ def tally(values: np.ndarray, n_values: int) -> np.ndarray:
     return counts[:, :n_values]
 
 
-def top_two(votes: np.ndarray, jobs: int = 1) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each sample's winner, its votes, the runner-up and its votes. Ties go to the smaller class."""
+def top_two(
+    votes: np.ndarray, jobs: int = 1, abstain: int | None = None, void: int = 0
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each sample's winner, its votes, the runner-up and its votes. Ties go to the smaller class.
+
+    Votes for `abstain` do not count, and nor do `void` of the votes for class 0.
+    """
     out = np.empty((4, len(votes)), np.int32)
     n_counters = np.iinfo(votes.dtype).max + 1 + _SPARE
 
     def count(part: slice) -> None:
-        kernels.top_two(np.ascontiguousarray(votes[part]), np.zeros(n_counters, np.int32), out[:, part])
+        kernels.top_two(
+            np.ascontiguousarray(votes[part]),
+            np.zeros(n_counters, np.int32),
+            abstain or -1,
+            void,
+            out[:, part],
+        )
 
     n_parts = min(jobs, votes.size // _WORTH_A_THREAD) or 1
     Effort(jobs).map(count, chunks(len(votes), -(-len(votes) // n_parts)))

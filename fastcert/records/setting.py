@@ -25,6 +25,9 @@ class Setting:
     """What `lower` is out of: the number of samples, or under `recall` those of the class. Under `balanced`
     it is C * S for the C classes among the labels. A sample of a class with n samples then weighs S // n,
     where S is the least common multiple of the classes' sizes, or 2^40 if that is smaller."""
+    draws: int = 0
+    """The independent samples that the metric is as steady as: `total`, or under `balanced` C times the size
+    of the smallest class."""
     target: int | None = None
     """The index of the class whose recall is certified."""
     constant: int | None = None
@@ -47,3 +50,4 @@ class Setting:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "total", self.total or self.n_samples)
+        object.__setattr__(self, "draws", self.draws or self.total)

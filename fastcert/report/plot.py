@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -17,10 +17,7 @@ from matplotlib.ticker import MaxNLocator
 
 from fastcert.files.atomic import atomic_path
 from fastcert.report import wording
-from fastcert.report.views import check_comparable
-
-if TYPE_CHECKING:
-    from fastcert.results import Curve
+from fastcert.report.views import Curve, check_comparable
 
 FIGURE: dict[str, Any] = {"figsize": (4.8, 3.3), "layout": "constrained"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The markers survive a grey print.
@@ -66,7 +63,8 @@ def save_plot(path: str | os.PathLike[str], curves: Mapping[str, Curve]) -> None
 
 def _draw_curve(ax: Axes, curve: Curve, colour: str, marker: str, *, baseline: str) -> tuple[Any, Any, Any]:
     samplewise, lower, upper = (
-        [100 * getattr(c, bound) / c.n_samples for c in curve] for bound in ("samplewise", "lower", "upper")
+        [100 * getattr(c, bound) / c.setting.total for c in curve]
+        for bound in ("samplewise", "lower", "upper")
     )
     r = curve.budgets
     band = ax.fill_between(r, lower, upper, color=colour, alpha=0.22, linewidth=0)
@@ -83,8 +81,8 @@ def _draw_curve(ax: Axes, curve: Curve, colour: str, marker: str, *, baseline: s
 def _finish(ax: Axes, curves: list[Curve], legend: list[tuple[str, Any]]) -> None:
     setting = curves[0].setting
     alike = all(curve.setting.threat == setting.threat for curve in curves)
-    ax.set_xlabel(f"{wording.EDITS[setting.threat].capitalize() if alike else 'Training rows edited'}, $r$")
-    ax.set_ylabel(f"{wording.METRICS[setting.metric]} (%)")
+    ax.set_xlabel(f"{wording.edits(setting).capitalize() if alike else 'Training rows edited'}, $r$")
+    ax.set_ylabel(f"{wording.metric(setting)} (%)", parse_math=False)
     ax.set_ylim(0, 100)
     ax.margins(x=0)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))

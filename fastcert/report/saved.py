@@ -20,7 +20,9 @@ from fastcert.files.atomic import atomic_path
 from fastcert.files.limits import MAX_BUDGET, MAX_MEMBERS, MAX_SAMPLES
 from fastcert.records.names import AGGREGATIONS, DESIGNS, METHODS, THREATS
 from fastcert.report.wording import METRICS
-from fastcert.results import Certificate, Curve, Setting
+from fastcert.records.claims import Claim as Certificate
+from fastcert.records.claims import Claims as Curve
+from fastcert.records.setting import Setting
 from fastcert.votes import Ballots
 
 FORMAT = "fastcert-result"

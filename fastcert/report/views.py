@@ -1,82 +1,98 @@
-"""What each kind of result shows: a table for people, and records and a document for programs."""
+"""What a curve, a comparison and a list of radii show."""
 
-from __future__ import annotations
-
-import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from math import isfinite
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
+
+from fastcert.problem.future import future_share
+from fastcert.records.ballots import Ballots
+from fastcert.records.claims import Claim, Claims
+from fastcert.records.setting import Setting
 from fastcert.report import wording
-from fastcert.report.table import Table, to_csv
-from fastcert.report.wording import count_and_share, share
+from fastcert.report.table import Table
+from fastcert.report.view import View, columns_of
+from fastcert.report.wording import share
 
-if TYPE_CHECKING:
-    import numpy as np
-
-    from fastcert.baselines.sampled import SampledCurve
-    from fastcert.results import Certificate, Curve, Setting
-
-_INTERRUPTED = "The run was interrupted. Every interval holds, but some are wider than they would have been."
-
-
-@dataclass(frozen=True)
-class View:
-    table: Table
-    records: list[dict[str, Any]]
-    """Flat rows, for CSV and pandas."""
-    document: dict[str, Any]
-    """For JSON."""
-
-    def render(self, form: str) -> str:
-        if form == "json":
-            return json.dumps(self.document, allow_nan=False)
-        if form == "csv":
-            return to_csv(self.records)
-        return {"table": self.table.text, "markdown": self.table.markdown, "latex": self.table.latex}[form]()
+Curve = Claims[Claim]
 
 
 def _context(setting: Setting) -> dict[str, Any]:
     """The columns that let a flat row stand alone."""
-    keys = ("n_samples", "n_members", "metric", "aggregation", "design", "threat")
+    keys = ("n_samples", "n_members", "metric", "aggregation", "design", "threat", "total")
     return {key: getattr(setting, key) for key in keys}
 
 
-def _bounds(certificate: Certificate) -> dict[str, Any]:
-    return {
-        key: getattr(certificate, key) for key in ("r", "samplewise", "lower", "upper", "exact", "method")
-    }
+def _bounds(claim: Claim) -> dict[str, Any]:
+    keys = ("r", "samplewise", "lower", "upper", "exact", "method", "share")
+    future = {"future": future_share(claim)} if claim.setting.confidence else {}
+    return {key: getattr(claim, key) for key in keys} | future
 
 
-def curve_view(curve: Curve, *, figures: bool = True) -> View:
-    setting, n = curve.setting, curve.setting.n_samples
-    rows = [
-        [
-            c.r,
-            count_and_share(c.samplewise, n),
-            count_and_share(c.lower, n),
-            count_and_share(c.upper, n, up=True),
-            "yes" if c.exact else "no",
-            c.method,
-        ]
-        for c in curve
+def _records(curve: Curve) -> list[dict[str, Any]]:
+    parts = [curve, *curve.by_class]
+    named = any(part.setting.target is not None for part in parts)
+    return [
+        _bounds(claim) | _context(part.setting) | ({"class": wording.target(part.setting)} if named else {})
+        for part in parts
+        for claim in part
     ]
-    notes = [wording.figures(curve)] * figures + wording.terms(setting) + [_INTERRUPTED] * curve.interrupted
-    columns = ["r", "sample-wise", "certified", "best attack", "exact", "method"]
-    document = asdict(setting) | {
+
+
+def _document(curve: Curve) -> dict[str, Any]:
+    setting = curve.setting
+    return asdict(setting) | {
+        "class": wording.target(setting),
         "terms": wording.terms(setting),
+        "baseline": None if setting.constant is None else setting.constant / setting.total,
         "mcr": curve.mcr,
+        "mcr_exact": curve.mcr_exact,
         "acr_lower": curve.acr_lower,
         "acr_upper": curve.acr_upper if isfinite(curve.acr_upper) else None,
         "aacr": curve.aacr,
         "interrupted": curve.interrupted,
         "results": [
-            _bounds(c) | {"n_samples": n, "attack": c.attack, "attack_rows": c.attack_rows} for c in curve
+            _bounds(c) | {key: getattr(c, key) for key in ("n_samples", "attack", "attack_rows", "notes")}
+            for c in curve
         ],
+        "by_class": list(map(_document, curve.by_class)),
     }
-    records = [_bounds(c) | _context(setting) for c in curve]
-    return View(Table(wording.title(setting), columns, rows, notes), records, document)
+
+
+def curve_view(curve: Curve, *, figures: bool = True) -> View:
+    setting = curve.setting
+    columns = ["r", "sample-wise", "certified", "best attack", *["on new data"] * bool(setting.confidence)]
+    rows = [
+        [
+            c.r,
+            wording.amount(c.samplewise, setting),
+            wording.amount(c.lower, setting),
+            wording.amount(c.upper, setting, up=True),
+            *([] if (future := future_share(c)) is None else [wording.fraction(future)]),
+            "yes" if c.exact else "no",
+            c.method,
+        ]
+        for c in curve
+    ]
+    notes = [wording.figures(curve)] * figures + wording.remarks(curve) + wording.terms(setting)
+    table = Table(wording.title(setting), [*columns, "exact", "method"], rows, notes)
+    more = (class_table(curve),) if curve.by_class else ()
+    return View(table, columns_of(_records(curve)), lambda: _document(curve), more)
+
+
+def class_table(curve: Curve) -> Table:
+    rows = [
+        [
+            wording.target(part.setting),
+            part.setting.total,
+            *(share(c.lower, part.setting.total) for c in part),
+        ]
+        for part in curve.by_class
+    ]
+    columns = ["class", "samples", *(f"r = {r}" for r in curve.budgets)]
+    return Table("Certified recall by class", columns, rows, ["Each class faces an attack of its own."])
 
 
 def check_comparable(curves: Mapping[str, Curve]) -> Setting:
@@ -99,7 +115,7 @@ def comparison_view(curves: Mapping[str, Curve]) -> View:
         above = next((c for c in curve if c.r >= r), None)
         if above is None:
             return "0.00%" if curve[-1].upper == 0 else "-"
-        return ("" if above.r == r or above.lower == 0 else ">= ") + share(above.lower, above.n_samples)
+        return ("" if above.r == r or above.lower == 0 else ">= ") + share(above.lower, above.setting.total)
 
     facts: dict[str, Any] = {
         "samples": lambda curve: curve.setting.n_samples,
@@ -120,62 +136,39 @@ def comparison_view(curves: Mapping[str, Curve]) -> View:
     for name, curve in curves.items():
         sentences = [wording.threat(curve.setting), wording.assumption(curve.setting)]
         for sentence in (
-            sentences + wording.tie_order(curve.setting.classes) + [_INTERRUPTED] * curve.interrupted
+            sentences + wording.tie_order(curve.setting.classes) + [wording.INTERRUPTED] * curve.interrupted
         ):
             said_of.setdefault(sentence, []).append(name)
     notes = [s if len(names) == len(curves) else f"{', '.join(names)}: {s}" for s, names in said_of.items()]
     if any(str(text).startswith(">=") for row in rows for text in row):
         notes.append("A figure after >= was proven for that result's next larger budget.")
 
-    views = {name: curve_view(curve) for name, curve in curves.items()}
-    records = [{"name": name} | record for name, view in views.items() for record in view.records]
-    document = {"curves": [{"name": name} | view.document for name, view in views.items()]}
-    return View(Table(wording.METRICS[metric], ["", *curves], rows, notes), records, document)
+    records = [{"name": name} | record for name, curve in curves.items() for record in _records(curve)]
+    return View(
+        Table(wording.METRICS[metric], ["", *curves], rows, notes),
+        columns_of(records),
+        lambda: {"curves": [{"name": name} | _document(curve) for name, curve in curves.items()]},
+    )
 
 
-def radii_view(
-    radii: np.ndarray, predictions: np.ndarray, labels: np.ndarray | None, setting: Setting
-) -> View:
+def radii_view(radii: np.ndarray, predictions: np.ndarray, ballots: Ballots, setting: Setting) -> View:
     def named(indices: np.ndarray) -> list[Any]:
-        return [setting.classes[i] for i in indices.tolist()] if setting.classes else indices.tolist()
+        return (np.array(setting.classes, object)[indices] if setting.classes else indices).tolist()
 
-    columns: dict[str, Any] = {"sample": range(len(radii)), "prediction": named(predictions)}
-    if labels is not None:
-        columns["label"] = named(labels)
+    columns: dict[str, Any] = {"sample": range(len(radii))}
+    if ballots.ids is not None:
+        columns["id"] = ballots.ids.tolist()
+    columns["prediction"] = named(predictions)
+    if ballots.labels is not None:
+        columns["label"] = named(ballots.labels)
     columns["radius"] = radii.tolist()
-    rows = list(zip(*columns.values(), strict=True))
-    records = [dict(zip(columns, row, strict=True)) for row in rows]
     title = wording.title(setting, "Sample-wise radii")
     meaning = "A prediction survives any r up to its radius"
-    meaning += "." if labels is None else "; -1 marks a wrong prediction."
-    table = Table(title, list(columns), rows, [meaning, *wording.terms(setting)])
-    return View(table, records, asdict(setting) | {"terms": wording.terms(setting), "results": records})
+    meaning += "." if ballots.labels is None else "; -1 marks a wrong prediction."
+    table = Table.by_column(title, columns, [meaning, *wording.terms(setting)])
 
+    def document() -> dict[str, Any]:
+        results = [dict(zip(columns, row, strict=False)) for row in zip(*columns.values(), strict=True)]
+        return asdict(setting) | {"terms": wording.terms(setting), "results": results}
 
-def sampled_view(curve: SampledCurve) -> View:
-    n = curve.n_samples
-    terms = [
-        f"Probabilistic: all counts hold together with confidence 1 - {curve.alpha:g} over the draw of the "
-        f"subsets, given {curve.n_classes} classes. They are about the ensemble of all possible subsets, "
-        "which these members sample.",
-        "r counts training rows inserted, deleted or modified.",
-        f"This assumes that each member was trained on {curve.subset_size:,} rows drawn uniformly, "
-        f"with replacement, from {curve.train_size:,}.",
-    ]
-    figures = (
-        f"Median certified radius (MCR): {'none' if curve.mcr is None else curve.mcr}. "
-        f"Average (ACR): {wording.rounded(curve.acr)}."
-    )
-    pairs = list(zip(curve.budgets, curve.certified, strict=True))
-    title = (
-        f"Probabilistic {wording.METRICS[curve.metric].lower()} (SBag): {wording.counts(n, curve.n_members)}"
-    )
-    table = Table(
-        title, ["r", "certified"], [[r, count_and_share(k, n)] for r, k in pairs], [figures, *terms]
-    )
-
-    keys = ("n_samples", "n_members", "metric", "probabilistic", "confidence", "train_size", "subset_size")
-    context = {key: getattr(curve, key) for key in keys}
-    results = [{"r": r, "certified": k} for r, k in pairs]
-    document = context | {"terms": terms, "mcr": curve.mcr, "acr": curve.acr, "results": results}
-    return View(table, [result | context for result in results], document)
+    return View(table, columns, document)

@@ -1,17 +1,23 @@
 """The sentences that say what a result means. Figures are rounded to the side that keeps them true."""
 
-from __future__ import annotations
-
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
-from math import isfinite
-from typing import TYPE_CHECKING
+from itertools import groupby
+from math import floor, isfinite
 
-if TYPE_CHECKING:
-    from fastcert.results import Curve, Setting
+from fastcert.records.claims import Claim, Claims
+from fastcert.records.setting import Setting
 
-METRICS = {"accuracy": "Certified accuracy", "robustness": "Certified robustness"}
-EDITS = {"insert-delete": "training rows inserted or deleted", "modify": "training rows modified"}
-_VOTES = {"plurality": "plurality vote", "runoff": "run-off election"}
+Curve = Claims[Claim]
+
+METRICS = {
+    "accuracy": "Certified accuracy",
+    "robustness": "Certified robustness",
+    "balanced": "Certified balanced accuracy",
+    "recall": "Certified recall",
+}
+INTERRUPTED = "The run was interrupted. Every interval holds, but some are wider than they would have been."
+_EDITS = {"insert-delete": "training rows inserted or deleted", "modify": "training rows modified"}
+_VOTES = {"plurality": "plurality vote", "runoff": "run-off election", "median": "median"}
 _ASSUMPTIONS = {
     "partition": "the members were trained on disjoint subsets, so that an insertion or a deletion "
     "controls one member",
@@ -21,6 +27,7 @@ _ASSUMPTIONS = {
     "controls the members that one bucket feeds",
     "bootstrap": "the membership matrix shows every row that each member drew, so that a modified row "
     "controls the members that drew it",
+    "overlap": "an insertion or a deletion controls at most {overlap:,} of the members",
 }
 _CLASSES_SHOWN = 30
 
@@ -35,6 +42,31 @@ def count_and_share(count: int, total: int, *, up: bool = False) -> str:
     return f"{count} {f'({share(count, total, up=up)})':>8}"
 
 
+def fraction(value: float) -> str:
+    return share(floor(value * 10_000), 10_000)
+
+
+def amount(weight: int, setting: Setting, *, up: bool = False) -> str:
+    """Uneven weights count nothing that a reader could name, so only their share is shown."""
+    return (share if setting.metric == "balanced" else count_and_share)(weight, setting.total, up=up)
+
+
+def target(setting: Setting) -> str | int | None:
+    """The class whose recall is certified."""
+    return (
+        setting.classes[setting.target] if setting.classes and setting.target is not None else setting.target
+    )
+
+
+def metric(setting: Setting) -> str:
+    return METRICS[setting.metric] + (f" of class {target(setting)}" if setting.metric == "recall" else "")
+
+
+def edits(setting: Setting) -> str:
+    """What r counts."""
+    return "contributors" if setting.unit == "contributor" else _EDITS[setting.threat]
+
+
 def rounded(value: float, *, up: bool = False) -> str:
     return str(Decimal(repr(value)).quantize(Decimal("0.01"), ROUND_CEILING if up else ROUND_FLOOR))
 
@@ -45,10 +77,14 @@ def counts(n_samples: int, n_members: int) -> str:
 
 def title(setting: Setting, subject: str | None = None) -> str:
     size = counts(setting.n_samples, setting.n_members)
-    return f"{subject or METRICS[setting.metric]}: {size}, {_VOTES[setting.aggregation]}"
+    return f"{subject or metric(setting)}: {size}, {_VOTES[setting.aggregation]}"
 
 
 def threat(setting: Setting) -> str:
+    if setting.unit == "contributor":
+        return (
+            "r counts contributors, each of whom may insert, delete or change any number of their own rows."
+        )
     if setting.design == "bootstrap":
         return "r counts training rows modified in place. Insertions and deletions are not covered."
     rate = (
@@ -56,11 +92,14 @@ def threat(setting: Setting) -> str:
         if setting.threat == "insert-delete"
         else "Each is a deletion and an insertion"
     )
-    return f"r counts {EDITS[setting.threat]}. {rate}."
+    return f"r counts {edits(setting)}. {rate}."
 
 
 def assumption(setting: Setting) -> str:
-    return f"This assumes that {_ASSUMPTIONS[setting.design]}."
+    premise = _ASSUMPTIONS[setting.design].format(overlap=setting.overlap)
+    if setting.unit == "contributor":
+        premise = premise.replace("an insertion or a deletion", "a contributor")
+    return f"This assumes that {premise}."
 
 
 def interval(ends: tuple[int, int] | None) -> str:
@@ -85,13 +124,46 @@ def tie_order(classes: tuple[str, ...] | None) -> list[str]:
 
 def terms(setting: Setting) -> list[str]:
     """What every deterministic result rests on."""
-    return [threat(setting), assumption(setting), breaking_point(setting), *tie_order(setting.classes)]
+    said = [threat(setting), assumption(setting)]
+    said += [f"It trusts {trusted}." for trusted in setting.provenance.trusted]
+    if setting.tolerance is not None:
+        widths = [f"{setting.tolerance:g}"] * bool(setting.tolerance or not setting.relative_tolerance)
+        widths += [f"{100 * setting.relative_tolerance:g}%"] if setting.relative_tolerance else []
+        centre = "its clean value" if setting.metric == "robustness" else "the label"
+        said.append(f"A prediction survives if it stays within {' plus '.join(widths)} of {centre}.")
+    if setting.confidence:
+        said.append(
+            f"On new data, each figure holds with {100 * setting.confidence:g}% confidence under every "
+            "attack, if the test samples were drawn independently, and played no part in choosing the "
+            "ensemble or r."
+        )
+    said += [breaking_point(setting), *tie_order(setting.classes)]
+    said += ["Edits that bring a new class, which may win ties, are covered."] * setting.open_classes
+    said += ["A member that abstains can still be made to vote."] * setting.abstentions
+    return said + list(setting.provenance.reading)
+
+
+def remarks(curve: Curve) -> list[str]:
+    """What a reader should know about these particular figures."""
+    setting, said = curve.setting, []
+    if setting.constant is not None:
+        baseline = (
+            f"The best constant answer scores {share(setting.constant, setting.total)}, whatever the attack."
+        )
+        if beaten := [c.r for c in curve if c.lower <= setting.constant]:
+            where = "at any r here" if len(beaten) == len(curve) else f"from r = {beaten[0]} on"
+            baseline += f" The certificate is no better than that {where}."
+        said.append(baseline)
+    for notes, run in groupby(curve, key=lambda claim: claim.notes):
+        budgets = [claim.r for claim in run]
+        said += [f"At r = {interval((budgets[0], budgets[-1]))}, {note}." for note in notes]
+    return said + [INTERRUPTED] * curve.interrupted
 
 
 def mcr(curve: Curve) -> str:
     if curve.mcr is None:
-        return "none" if curve[0].r == 0 else "not on this grid"
-    return str(curve.mcr) if curve.mcr + 1 in curve.budgets else f"at least {curve.mcr}"
+        return "none" if curve.mcr_exact else "not on this grid"
+    return str(curve.mcr) if curve.mcr_exact else f"at least {curve.mcr}"
 
 
 def acr(curve: Curve) -> str:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fastcert
-from fastcert.bounds import decomposition
+from fastcert.bounds import costs
 from tests.ensembles import DESIGNS, random_design, tied_votes
 from tests.oracle import Ensemble
 
@@ -12,7 +12,7 @@ def test_blocks_come_out_the_same_in_scip_as_by_enumeration(monkeypatch, design)
     random = np.random.default_rng(3)
     votes, reach = tied_votes(random, 60, 11, 3), random_design(random, design, 11)
     enumerated = fastcert.lower_bound(votes, 2, method="decomposition", block_size=8, **reach)
-    monkeypatch.setattr(decomposition, "_WORTH_ENUMERATING", 0)
+    monkeypatch.setattr(costs, "BLOCK_ENUMERATION_SECONDS", 0)
     solved = fastcert.lower_bound(votes, 2, method="decomposition", block_size=8, **reach)
     assert solved.lower == enumerated.lower <= Ensemble(votes, **reach).collective(2)
 

@@ -15,9 +15,9 @@ from tests.ensembles import DESIGNS, lifelike_votes, random_design
 def random_case(seed):
     random = np.random.default_rng(seed)
     sample = np.repeat(np.arange(3), random.integers(1, 4, 3))
-    gain, need = random.integers(0, 3, (len(sample), 8), np.uint8), random.integers(3, 7, len(sample))
+    gain, rhs = random.integers(0, 3, (len(sample), 8), np.uint8), random.integers(3, 7, len(sample))
     program = Program(
-        gain, need, sample, random.integers(1, 4, 3), np.repeat([0, 1], [5, 3]), np.array([2, 1])
+        gain, rhs, sample, random.integers(1, 4, 3), np.repeat([0, 1], [5, 3]), np.array([2, 1])
     )
     sizes = random.integers(0, 3, 3)
     boost, cushion = random.normal(0, 0.3, (2, sizes.sum()))
@@ -43,7 +43,7 @@ def test_any_multipliers_lie_above_every_attack(seed):
     bound, _ = prove(program, multipliers)
     for first, second in product(combinations(range(5), 2), range(5, 8)):
         x = np.isin(np.arange(8), [*first, second]).astype(int)
-        flips = sum(program.weight[i] for i in set(program.sample[program.gain @ x >= program.need]))
+        flips = sum(program.weight[i] for i in set(program.sample[program.gain @ x >= program.rhs]))
         v = np.append(1, x - program.fill)
         assert flips - 1e-9 <= constant + v @ form @ v <= bound
 

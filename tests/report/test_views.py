@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fastcert.records.ballots import Ballots
 from fastcert.report.views import comparison_view, curve_view, radii_view
 
 AWKWARD = ("=1+1", "<b>|x_y", "$5 & 10%\\", "[a\nb\x1b")
@@ -67,14 +68,17 @@ def test_json_csv_and_frame_hold_the_counts(make_curve):
         "exact": False,
         "method": "moment",
         "n_samples": 3,
+        "share": 1 / 3,
     }
-    assert document["results"][2] == bounds | {"attack": [0, 1], "attack_rows": None}
+    assert document["results"][2] == bounds | {"attack": [0, 1], "attack_rows": None, "notes": []}
     assert curve.to_frame().iloc[2].to_dict().items() >= bounds.items()
     assert curve.to_frame().to_csv(index=False, lineterminator="\n") == curve_view(curve).render("csv") + "\n"
 
 
 def test_class_names_stay_text(make_curve):
-    view = radii_view(np.array([0, -1, 2, 1]), np.arange(4), None, make_curve(classes=AWKWARD).setting)
+    view = radii_view(
+        np.array([0, -1, 2, 1]), np.arange(4), Ballots(np.zeros((4, 7))), make_curve(classes=AWKWARD).setting
+    )
     rows = list(csv.reader(view.render("csv").splitlines()))
     assert rows[1:3] == [["0", "'=1+1", "0"], ["1", "<b>|x_y", "-1"]]
     assert "&lt;b&gt;" in view.table.html()

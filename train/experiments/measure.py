@@ -10,10 +10,7 @@ import numpy as np
 
 import fastcert
 from fastcert.files.atomic import atomic_path
-from fastcert.report import saved
-from fastcert.report.digest import digest
 from fastcert.results import Curve
-from fastcert.votes import as_ballots
 from train.experiments.ensembles import Ensemble, Store, spread
 
 
@@ -59,10 +56,10 @@ class Lab:
             start = time.perf_counter()
             curve = fastcert.certify(votes, budgets, labels, design=ensemble.design, **reach, **options)
             seconds = time.perf_counter() - start
-            saved.save(curve, result, digest(as_ballots(votes, labels, keep_scores=ranked), *reach.values()))
+            curve.save(result)
             with atomic_path(clock) as path:
                 path.write_text(f"{seconds}\n")
-        return Timed(saved.load(result).curve, float(clock.read_text()))
+        return Timed(Curve.load(result), float(clock.read_text()))
 
     def warm_up(self, ensemble: Ensemble, method: str) -> None:
         """Import and compile what `method` needs, before any clock starts."""

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from fastcert._runtime.effort import Effort
+from fastcert.bounds.interval import Interval
 from fastcert.bounds.moment import tree
 from fastcert.bounds.moment.program import FREE
 from fastcert.bounds.moment.relax import Relaxation, relaxations
-from fastcert.bounds.moment.schedule import FEW_VARIABLES, first_bound, later_bounds
-from fastcert.bounds.problem import Interval, Problem
-
-__all__ = ["FEW_VARIABLES", "bound"]
+from fastcert.bounds.moment.schedule import first_bound, later_bounds
+from fastcert.bounds.problem import Problem
 
 
 def bound(
@@ -36,7 +36,8 @@ def _proved(
     problem: Problem, known: Interval, most: float, root: tree.Node, relaxation: Relaxation
 ) -> Interval:
     """Gather the evidence only for a bound that is an improvement."""
-    if most == math.inf or problem.proved(known, math.floor(most), "moment").lower <= known.lower:
+    if most == math.inf or problem.survivors(math.floor(most)) <= known.lower:
         return known
-    evidence = relaxation.evidence | tree.export(root, math.floor(most))
-    return problem.proved(known, math.floor(most), "moment", **evidence)
+    splits, leaves = tree.export(root, math.floor(most))
+    proof = replace(relaxation.proof, splits=splits, leaves=leaves)
+    return problem.proved(known, math.floor(most), "moment", proof)

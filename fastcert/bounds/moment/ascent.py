@@ -48,7 +48,7 @@ class Ascent:
     """L-BFGS on the bound's own objective, inside an augmented Lagrangian for the quotas and the pairs."""
 
     def __init__(self, program: Program, point: Point) -> None:
-        self.program, self.point, self.rows = program, point, program.sparse()
+        self.program, self.point, self.constraints = program, point, program.sparse()
         self.group_starts = np.append(0, np.cumsum(program.sizes))
         n, rank = point.free.shape
         self.fit, self.scratch = _room_for_majorants(program, rank)
@@ -146,7 +146,7 @@ class Ascent:
         self.gradient.fill(0)
         if self.tilting:
             self.tilting.set_bases(self.x)
-        flips = majorants.expected_flips(self.rows, self.x, self.gradient, self.fit, self.scratch)
+        flips = majorants.expected_flips(self.constraints, self.x, self.gradient, self.fit, self.scratch)
         if self.tilting:
             self.tilting.add_gradient(self.gradient)
         return flips
@@ -169,7 +169,7 @@ def _room_for_majorants(program: Program, rank: int) -> tuple[majorants.Majorant
     base, response = aligned((2, n_samples, rank), np.float32)
     base[:, 0] = 1
     extra, share, value = np.zeros((3, n_samples))
-    slope, tie = np.zeros((2, len(program.need)))
+    slope, tie = np.zeros((2, len(program.rhs)))
     u, du = aligned((2, longest, rank), np.float32)
     return (
         majorants.Majorants(base, np.zeros(n_samples, bool), extra, slope, tie, share, response, value),

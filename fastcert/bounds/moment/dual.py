@@ -2,7 +2,7 @@
 
 With l_k = 1 + U_k / offset_k, a sample flips only if one of its l_k is at least 1, and so only if
 
-    q = (l_first^2 + sum over its other rows of (l_k - tie_k l_parent)^2 / (1 - tie_k^2) - dip) / (1 - dip)
+    q = (l_first^2 + sum over the others of (l_k - tie_k l_parent)^2 / (1 - tie_k^2) - dip) / (1 - dip)
 
 is at least 1. `dip` is the least value of l_first^2 at a whole U, so q is never negative. A tilted
 sample has no dip; its lines start from another base and its q has a linear term (see `_kernels.tilts`). Then
@@ -55,7 +55,7 @@ def prove(program: Program, multipliers: Multipliers) -> tuple[float, np.ndarray
         return math.inf, diagonal
     shift, ceiling = _best_shift(matrix, radius_squared)
     magnitude += 4 * (np.abs(diagonal).sum() + n * abs(shift)) + abs(ceiling)
-    terms = len(program.need) + 4 * n + 64
+    terms = len(program.rhs) + 4 * n + 64
     allowance = 16 * terms * _ROUNDOFF * (magnitude * (1 + radius_squared) + program.weight.sum())
 
     # The test is of ceiling + shift |u|^2 - form >= 0 for every u.
@@ -85,18 +85,24 @@ def _quadratic_form(program: Program, multipliers: Multipliers) -> tuple[np.ndar
     scale = np.sqrt(weight[program.sample] / (1 - tie * tie))
 
     form = np.zeros((len(fill) + 1,) * 2)
-    # Whole samples at a time, so that every row's parent is at hand.
+    # Whole samples at a time, so that every constraint's parent is at hand.
     used = np.flatnonzero(weight[program.sample])
-    for rows in np.split(used, np.searchsorted(program.sample[used], program.sample[used[_CHUNK::_CHUNK]])):
-        lines = np.empty((len(rows), len(fill) + 1))
-        np.multiply(program.gain[rows], slope[rows, None], out=lines[:, 1:])
-        bases.add_slopes(lines[:, 1:], program.sample[rows])
+    for constraints in np.split(
+        used, np.searchsorted(program.sample[used], program.sample[used[_CHUNK::_CHUNK]])
+    ):
+        lines = np.empty((len(constraints), len(fill) + 1))
+        np.multiply(program.gain[constraints], slope[constraints, None], out=lines[:, 1:])
+        bases.add_slopes(lines[:, 1:], program.sample[constraints])
         lines[:, 0] = (
-            bases.constant[program.sample[rows]] - slope[rows] * program.need[rows] + lines[:, 1:] @ fill
+            bases.constant[program.sample[constraints]]
+            - slope[constraints] * program.rhs[constraints]
+            + lines[:, 1:] @ fill
         )
-        children = np.flatnonzero(program.back[rows])
-        lines[children] -= tie[rows[children], None] * lines[children - program.back[rows[children]]]
-        lines *= scale[rows, None]
+        children = np.flatnonzero(program.back[constraints])
+        lines[children] -= (
+            tie[constraints[children], None] * lines[children - program.back[constraints[children]]]
+        )
+        lines *= scale[constraints, None]
         form += lines.T @ lines
 
     pairs = multipliers.pairs.astype(float)
@@ -109,7 +115,7 @@ def _quadratic_form(program: Program, multipliers: Multipliers) -> tuple[np.ndar
     form[0, 0] += (edge + cushions / 2) @ fill - weight[bases.sample] @ np.minimum(bases.cushion, 0)
 
     largest = program.gain.max(axis=1) * (program.quotas.sum() + math.sqrt(len(fill)))
-    length = bases.length[program.sample] + slope * (np.abs(program.need) + largest)
+    length = bases.length[program.sample] + slope * (np.abs(program.rhs) + largest)
     magnitude = np.square(scale * (length + length[np.arange(len(length)) - program.back])).sum()
     magnitude += 4 * (pairs.sum() + weight[bases.sample] @ np.abs(bases.cushion))
     return form, float(program.weight @ (1 - share) - weight @ dip), float(magnitude)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastcert._kernels.lanes import FLOATS
 from fastcert._runtime.effort import Effort
+from fastcert.bounds.costs import FEW_VARIABLES
 from fastcert.bounds.moment import tree
 from fastcert.bounds.moment.ascent import Ascent, first_point, widened
 from fastcert.bounds.moment.program import Program
@@ -14,8 +15,6 @@ from fastcert.bounds.moment.tilting import MOST_CELLS
 
 _SECONDS = 0.8
 """The nominal time of the ascent without a time limit."""
-FEW_VARIABLES = 128
-"""Up to this many, time is better spent on branching than on a longer ascent."""
 _RATE = 10.0
 """The first step of the tilts, in units of one over the members controlled."""
 
@@ -23,7 +22,7 @@ _RATE = 10.0
 def first_bound(solver: tree.Solver, effort: Effort) -> None:
     """Give the node a bound, with a fixed amount of work."""
     program, n = solver.program, len(solver.program.groups)
-    if not len(program.need) or effort.seconds_left < _proof_seconds(program):
+    if not len(program.rhs) or effort.seconds_left < _proof_seconds(program):
         return
     most_rank = 160 if n <= 500 else 96 if n <= 1500 else 64  # the pairs cost n^2 times the rank
     ascent = Ascent(program, first_point(program, _rank(program, 8, most_rank)))
@@ -93,11 +92,16 @@ def _rank(program: Program, per_attack: float, most: int) -> int:
 
 def _iteration_seconds(ascent: Ascent) -> float:
     n, rank = ascent.x.shape
-    rows = ascent.rows
-    return 6e-5 + 3e-11 * rank * len(rows.values) + 5e-8 * len(rows.back) + n * n * (4e-10 + 4e-11 * rank)
+    constraints = ascent.constraints
+    return (
+        6e-5
+        + 3e-11 * rank * len(constraints.values)
+        + 5e-8 * len(constraints.back)
+        + n * n * (4e-10 + 4e-11 * rank)
+    )
 
 
 def _proof_seconds(program: Program) -> float:
     """Generous, since a deadline must leave room for it."""
     n = len(program.groups)
-    return 0.01 + 1.5e-10 * n**3 + len(program.need) * n * (5e-9 + 1.5e-11 * n)
+    return 0.01 + 1.5e-10 * n**3 + len(program.rhs) * n * (5e-9 + 1.5e-11 * n)

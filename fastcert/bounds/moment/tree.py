@@ -5,9 +5,8 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from fastcert._runtime.effort import Effort
 from fastcert.bounds.moment.ascent import Ascent, Point
 from fastcert.bounds.moment.dual import prove
 from fastcert.bounds.moment.program import FREE, Program
+from fastcert.records.proofs import Leaf, Multipliers, RltMultipliers
 
 _ITERATIONS = 20
 _MOST_BYTES = 1 << 28
@@ -28,7 +28,8 @@ class Node:
     whole: Program
     fixed: np.ndarray
     bound: float = math.inf
-    evidence: dict[str, Any] = field(default_factory=dict)
+    leaf: Leaf | None = None
+    n_bytes: int = 0
     point: Point | None = None
     variable: int = FREE
     """The variable to branch on."""
@@ -42,8 +43,8 @@ class Solver:
         self.node, self.part = node, node.whole.restrict(node.fixed)
         self.program = self.part.program
         self.lost = int(node.whole.weight[self.part.lost].sum())
-        if not len(self.program.need):
-            node.bound, node.evidence = self.lost, {"lost": self.part.lost}
+        if not len(self.program.rhs):
+            node.bound, node.leaf = self.lost, Leaf(self.part.lost)
 
     def certify(self, ascent: Ascent) -> bool:
         """Prove a bound from where the ascent stands. Return whether it is the node's best."""
@@ -54,24 +55,24 @@ class Solver:
         # Samples with no share are given up, and need no multipliers.
         kept, lost = multipliers.share > 0, part.lost.copy()
         lost[part.samples[~kept]] = True
-        rows, used = kept[self.program.sample], np.zeros(len(node.whole.need), bool)
-        used[part.rows[rows]] = True
+        constraints, used = kept[self.program.sample], np.zeros(len(node.whole.rhs), bool)
+        used[part.constraints[constraints]] = True
         node.bound, node.point = bound + self.lost, ascent.point
-        node.evidence = {
-            "lost": lost,
-            "used": used,
-            "share": multipliers.share[kept],
-            "offset": multipliers.offset[rows],
-            "back": self.program.back[rows],
-            "tie": multipliers.tie[rows],
-            "pairs": multipliers.pairs[~np.tri(len(diagonal), dtype=bool)],
-            "diagonal": diagonal,
-        }
+        rlt = None
         if tilts := multipliers.tilts:
-            node.evidence |= tilts._asdict() | {
-                "starts": np.append(0, tilts.starts[1:][kept]),
-                "level": tilts.level[kept],
-            }
+            starts = np.append(0, tilts.starts[1:][kept])
+            rlt = RltMultipliers(tilts.level[kept], starts, tilts.columns, tilts.boost, tilts.cushion)
+        arrays = (
+            used,
+            multipliers.share[kept],
+            multipliers.offset[constraints],
+            multipliers.tie[constraints],
+            self.program.back[constraints],
+            multipliers.pairs[~np.tri(len(diagonal), dtype=bool)],
+            diagonal,
+        )
+        node.leaf = Leaf(lost, Multipliers(*arrays, rlt))
+        node.n_bytes = sum(array.nbytes for array in (lost, *arrays, *(tilts or ())))
         means = ascent.x[:, 0]
         node.variable = int(np.flatnonzero(node.fixed == FREE)[np.argmax(diagonal * means * (1 - means))])
         return True
@@ -90,22 +91,23 @@ def branch(root: Node, effort: Effort) -> Iterator[float]:
         ):
             for child in children:
                 heapq.heappush(leaves, (max(ceiling, -child.bound), next(order), child))
-                size += 3 * sum(array.nbytes for array in child.evidence.values())
+                size += 3 * child.n_bytes
         yield -leaves[0][0]
 
 
-def export(root: Node, most: int) -> dict[str, Any]:
+def export(root: Node, most: int) -> tuple[np.ndarray, tuple[Leaf, ...]]:
     """The smallest part of the tree that proves `most`: its variables in preorder, FREE at each leaf."""
     splits, leaves, stack = [], [], [root]
     while stack:
         node = stack.pop()
         if node.bound < most + 1:
             splits.append(FREE)
-            leaves.append(node.evidence)
+            assert node.leaf is not None
+            leaves.append(node.leaf)
         else:
             splits.append(node.variable)
             stack += node.children[::-1]
-    return {"splits": np.array(splits, np.int32), "leaves": leaves}
+    return np.array(splits, np.int32), tuple(leaves)
 
 
 def _split(parent: Node, effort: Effort) -> tuple[Node, ...]:
@@ -122,7 +124,7 @@ def _child(parent: Node, value: int, effort: Effort) -> Node:
     if effort.spent:
         return node
     solver = Solver(node)
-    if len(solver.program.need):
+    if len(solver.program.rhs):
         was_free = parent.fixed == FREE
         still, groups = (node.fixed == FREE)[was_free], whole.groups[was_free]
         open_groups = np.isin(np.unique(groups), groups[still])

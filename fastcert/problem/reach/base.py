@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from fastcert._runtime.effort import Effort
+
 
 class Reach(ABC):
     """A list of moves, each a set of members, sorted into groups. One edit makes one move in each group.
@@ -46,8 +48,14 @@ class Reach(ABC):
 
     def first_in_groups(self, edits: int) -> np.ndarray:
         """The first `edits` moves of each group."""
-        place_in_group = np.arange(self.n_moves) - np.searchsorted(self.move_groups, self.move_groups)
-        return np.flatnonzero(place_in_group < edits)
+        return np.flatnonzero(_place_in_group(self.move_groups) < edits)
+
+    def extended(self, moves: np.ndarray, edits: int) -> np.ndarray:
+        """The moves of a smaller budget, with as many of the blind attack's as `edits` leave room for."""
+        blind = self.blind_attack(edits)
+        both = np.concatenate([moves, blind[~np.isin(blind, moves)]])
+        both = both[np.argsort(self.move_groups[both], kind="stable")]
+        return both[_place_in_group(self.move_groups[both]) < edits]
 
     def fewest_edits(self, n_members: np.ndarray | int) -> np.ndarray:
         """Fewer edits than this cannot control `n_members`. Past `max_edits` if no number can."""
@@ -72,12 +80,12 @@ class Reach(ABC):
         """An upper bound on the members that `edits` control, for each number of edits."""
 
     @abstractmethod
-    def safe_edits(self, gain: np.ndarray, need: np.ndarray) -> np.ndarray:
-        """For each row, a number of edits that cannot gain its need, as large as can be shown; -1 if none."""
+    def safe_edits(self, gain: np.ndarray, rhs: np.ndarray, effort: Effort) -> np.ndarray:
+        """For each constraint, the most edits that the effort can show not to meet it; -1 if none."""
 
     @abstractmethod
     def least_gain(self, gain: np.ndarray, edits: int) -> np.ndarray:
-        """For each row, a gain that every attack with `edits` edits reaches."""
+        """For each constraint, a gain that every attack with `edits` edits reaches."""
 
     @abstractmethod
     def blind_attack(self, edits: int) -> np.ndarray:
@@ -96,21 +104,25 @@ class Reach(ABC):
         return int(self.fewest_edits(majority)), enough
 
 
+def _place_in_group(groups: np.ndarray) -> np.ndarray:
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
 def tails(counts: np.ndarray) -> np.ndarray:
     """From counts of the gains 0, 1, 2, ..., the counts of gains of at least 1, 2, ..."""
     return counts[:, :0:-1].cumsum(axis=1)
 
 
 def best_gain(tails: np.ndarray, picks: np.ndarray) -> np.ndarray:
-    """The sum of each row's `picks` largest gains: a gain of j is counted once at each of j levels."""
+    """The sum of each constraint's `picks` largest gains: a gain of j is counted once at each of j levels."""
     return np.minimum(tails, picks[:, None]).sum(axis=1)
 
 
-def last_short_of(need: np.ndarray, gain_at: Callable[[np.ndarray], np.ndarray], limit: int) -> np.ndarray:
-    """For each row, the largest number of edits up to `limit` that gains less than it needs; -1 if none."""
-    low, high = np.full(len(need), -1), np.full(len(need), limit)
+def last_short_of(rhs: np.ndarray, gain_at: Callable[[np.ndarray], np.ndarray], limit: int) -> np.ndarray:
+    """For each constraint, the most edits up to `limit` that do not meet it; -1 if none."""
+    low, high = np.full(len(rhs), -1), np.full(len(rhs), limit)
     while (low < high).any():
         middle = (low + high + 1) // 2
-        short = gain_at(np.maximum(middle, 0)) < need
+        short = gain_at(np.maximum(middle, 0)) < rhs
         low, high = np.where(short, middle, low), np.where(short, high, np.maximum(low, middle - 1))
     return low

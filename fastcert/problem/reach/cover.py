@@ -7,19 +7,22 @@ from scipy import sparse
 
 from fastcert._kernels.prune import mark_maximal
 from fastcert._runtime.chunks import chunks
+from fastcert._runtime.effort import Effort
 from fastcert.problem.reach.base import Reach, best_gain, last_short_of, tails
 from fastcert.problem.tally import tally
 
 _LIFTED_CELLS = 1 << 22
+_MOST_HOLDER_WORDS = 1 << 25
+_ROWS_A_CALL = 1 << 13
 
 
 class Cover(Reach):
     """The union of at most `edits` rows. A move is a row that lies in no other."""
 
-    def __init__(self, membership: sparse.csr_array, design: str) -> None:
+    def __init__(self, membership: sparse.csr_array, design: str, effort: Effort) -> None:
         self.design = design
         self.max_edits, self.n_members = membership.shape
-        self.move_rows = _maximal_rows(membership)
+        self.move_rows = _maximal_rows(membership, effort)
         moves = membership[self.move_rows]
         self.move_starts = moves.indptr.astype(np.int64)
         self.move_members = moves.indices.astype(np.int32)
@@ -43,31 +46,33 @@ class Cover(Reach):
             lifted[part] = (self.matrix @ gain[part].T).T
         return lifted
 
-    def safe_edits(self, gain: np.ndarray, need: np.ndarray) -> np.ndarray:
+    def safe_edits(self, gain: np.ndarray, rhs: np.ndarray, effort: Effort) -> np.ndarray:
         members = tails(tally(gain, int(gain.max(initial=0)) + 1))
         safe = last_short_of(
-            need, lambda edits: best_gain(members, self.most_controlled(edits)), self.max_edits
+            rhs, lambda edits: best_gain(members, self.most_controlled(edits)), self.max_edits
         )
-        # Lifting is the costly step, and cannot save a row that the largest move meets alone.
-        doubtful = np.flatnonzero(gain[:, self.move_members[: self.widest]].sum(axis=1) < need)
+        # Lifting is the costly step, and cannot save a constraint that the largest move meets alone.
+        doubtful = np.flatnonzero(gain[:, self.move_members[: self.widest]].sum(axis=1) < rhs)
         if self.matrix.dtype.itemsize <= 2:
-            for part in chunks(len(doubtful), max(64, _LIFTED_CELLS // self.n_moves)):
-                rows = doubtful[part]
-                safe[rows] = np.maximum(safe[rows], self._safe_by_moves(gain[rows], need[rows]))
+            for part in chunks(len(doubtful), max(32, _LIFTED_CELLS // self.n_moves)):
+                if effort.spent:
+                    break
+                some = doubtful[part]
+                safe[some] = np.maximum(safe[some], self._safe_by_moves(gain[some], rhs[some]))
         return safe
 
-    def _safe_by_moves(self, gain: np.ndarray, need: np.ndarray) -> np.ndarray:
+    def _safe_by_moves(self, gain: np.ndarray, rhs: np.ndarray) -> np.ndarray:
         """The published rule of finite aggregation: take the moves with the largest summed gain first."""
         lifted = self.lift(gain)
         levels = tails(tally(lifted, int(lifted.max(initial=0)) + 1))
-        return last_short_of(need, lambda edits: best_gain(levels, edits), self.max_edits)
+        return last_short_of(rhs, lambda edits: best_gain(levels, edits), self.max_edits)
 
     def least_gain(self, gain: np.ndarray, edits: int) -> np.ndarray:
         return np.zeros(len(gain), np.int64)
 
     def blind_attack(self, edits: int) -> np.ndarray:
         greedy = self._greedy[0]
-        order = np.concatenate([greedy, np.setdiff1d(np.arange(self.n_moves), greedy)])
+        order = np.concatenate([greedy, np.setdiff1d(np.arange(min(edits, self.n_moves)), greedy)])
         return order[:edits]
 
     def edits_to_control(self, n_members: int) -> int | None:
@@ -90,16 +95,21 @@ class Cover(Reach):
         return np.array(moves, np.int64), np.array(controlled)
 
 
-def _maximal_rows(membership: sparse.csr_array) -> np.ndarray:
-    """One copy of each row that lies in no other, the largest first."""
-    indptr, indices = membership.indptr, membership.indices
-    first_copy: dict[bytes, int] = {}
-    for row in np.argsort(-np.diff(indptr), kind="stable").tolist():
-        first_copy.setdefault(indices[indptr[row] : indptr[row + 1]].tobytes(), row)
-    rows = np.fromiter(first_copy.values(), np.int64)
-    distinct = membership[rows]
-    sizes = np.diff(distinct.indptr)
-    holders = np.zeros((-(-np.count_nonzero(sizes > sizes[-1]) // 64), membership.shape[1]), np.uint64)
-    maximal = np.empty(len(rows), np.uint8)
-    mark_maximal(distinct.indptr.astype(np.int64), distinct.indices.astype(np.int32), holders, maximal)
+def _maximal_rows(membership: sparse.csr_array, effort: Effort) -> np.ndarray:
+    """One copy of each row that lies in no other, the largest first. Out of time, the rest are all kept."""
+    sizes, n_members = np.diff(membership.indptr), membership.shape[1]
+    rows = np.flatnonzero(sizes)
+    rows = rows[np.argsort(-sizes[rows], kind="stable")]
+    ordered = membership[rows]
+    starts, members = ordered.indptr.astype(np.int64), ordered.indices.astype(np.int32)
+    n_blocks = 1 + min(len(rows) // 64, _MOST_HOLDER_WORDS // n_members) // 16
+    holders, maximal, n_kept = (
+        np.zeros((n_members, 16 * n_blocks), np.uint64),
+        np.ones(len(rows), np.uint8),
+        0,
+    )
+    for part in chunks(len(rows), _ROWS_A_CALL):
+        n_kept = mark_maximal(starts[part.start : part.stop + 1], members, holders, n_kept, maximal[part])
+        if effort.spent:
+            break
     return rows[maximal.view(bool)]

@@ -1,40 +1,50 @@
 """Plurality: the class with the most votes wins, and a tie goes to the smaller class."""
 
-from functools import cached_property
-
 import numpy as np
 
-from fastcert.problem.rules.base import NO_ALLY, Conditions, Election, leads
-from fastcert.problem.tally import tally, top_two
+from fastcert.problem.rules.base import NO_ALLY, Clauses, Tolerance
+from fastcert.problem.rules.election import Election, leads
+from fastcert.problem.tally import top_two
+from fastcert.records.ballots import Ballots
 
 
 class Plurality(Election):
-    def __init__(self, votes: np.ndarray, jobs: int = 1) -> None:
-        self.votes = votes
-        self.winner, lead = _winner_and_lead(votes, jobs)
+    newcomers = 1
+
+    def __init__(self, ballots: Ballots, jobs: int = 1, tolerance: Tolerance | None = None) -> None:
+        self._enter(ballots)
+        self.winner, lead = self._winner_and_lead(self.votes, jobs)
         self.fewest_members = (lead + 1) // 2
+        self._declare(ballots.labels)
 
-    @cached_property
-    def n_classes(self) -> int:
-        # A class past the last one seen has no votes and loses every tie, so any other rival dominates it.
-        return max(2, int(self.votes.max()) + 1)
+    @property
+    def cells_a_sample(self) -> int:
+        n_members = self.votes.shape[1]
+        return min(self.n_classes, n_members + 1) * max(n_members, 64) + 8 * self.n_classes
 
-    def conditions(self, samples: np.ndarray, controlled: np.ndarray) -> Conditions:
-        counts, winner = tally(self.votes[samples], self.n_classes), self.winner[samples]
-        need = leads(counts, winner)
+    def clauses(self, samples: np.ndarray, controlled: np.ndarray) -> Clauses:
+        counts, winner = self.count(self.votes[samples]), self.winner[samples]
+        rhs = leads(counts, winner)
         # Rivals without a vote have equal gains, and the smallest of them needs the least.
-        distinct = (counts > 0) | (np.cumsum(counts == 0, axis=1) == 1)
-        at, rival = np.nonzero(distinct & (need > 0) & (need <= 2 * controlled[:, None]))
-        order = np.lexsort((need[at, rival], at))
+        unseen = (counts == 0) & (rhs > 0)
+        distinct = (counts > 0) | (np.cumsum(unseen, axis=1) == 1)
+        at, rival = np.nonzero(distinct & (rhs > 0) & (rhs <= 2 * controlled[:, None]))
+        order = np.lexsort((rhs[at, rival], at))
         at, rival = at[order], rival[order]
         names = np.column_stack([samples[at], winner[at], rival, np.full_like(at, NO_ALLY)])
-        return Conditions(names.astype(np.int32), need[at, rival], np.ones(len(at), bool))
+        return Clauses(names.astype(np.int32), rhs[at, rival], np.ones(len(at), bool))
 
-    def _flips(self, samples: np.ndarray, honest: np.ndarray) -> np.ndarray:
-        winner, lead = _winner_and_lead(self.votes[samples].compress(honest, axis=1))
-        return (winner != self.winner[samples]) | (lead <= np.count_nonzero(~honest))
+    def flips(self, samples: np.ndarray, honest: np.ndarray) -> np.ndarray:
+        # Masking hands the controlled votes to class 0, which is far quicker than taking their columns out.
+        mask, n_controlled = -honest.astype(self.votes.dtype), int(np.count_nonzero(~honest))
+        flips = []
+        for batch in self.batches(samples, 16 * len(honest)):
+            winner, lead = self._winner_and_lead(self.votes[batch] & mask, void=n_controlled)
+            flips.append((winner != self.winner[batch]) | (lead <= n_controlled))
+        return np.concatenate(flips)
 
-
-def _winner_and_lead(votes: np.ndarray, jobs: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    winner, winner_votes, runner_up, runner_up_votes = top_two(votes, jobs)
-    return winner, winner_votes - runner_up_votes + (runner_up > winner)
+    def _winner_and_lead(
+        self, votes: np.ndarray, jobs: int = 1, void: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        winner, winner_votes, runner_up, runner_up_votes = top_two(votes, jobs, self.abstain, void)
+        return winner, winner_votes - runner_up_votes + (runner_up > winner)

@@ -3,7 +3,8 @@ import pytest
 from scipy import sparse
 
 import fastcert
-from fastcert.problem.reach import as_reach
+from fastcert._runtime.effort import Effort
+from fastcert.problem.reach.cover import Cover
 from tests.ensembles import DESIGNS, finite_membership, lifelike_votes, random_design, tied_votes
 from tests.oracle import controlled_sets
 
@@ -13,7 +14,8 @@ def test_a_cover_keeps_exactly_the_maximal_rows(seed):
     membership = np.random.default_rng(seed).random((400, 12)) < 0.3
     rows = {frozenset(np.flatnonzero(row)) for row in membership}
     moves = [
-        frozenset(np.flatnonzero(row)) for row in membership[as_reach(12, None, membership, None).move_rows]
+        frozenset(np.flatnonzero(row))
+        for row in membership[Cover(sparse.csr_array(membership), "bootstrap", Effort()).move_rows]
     ]
     assert len(set(moves)) == len(moves)
     assert set(moves) == {row for row in rows if not any(row < other for other in rows)}
@@ -23,7 +25,11 @@ def test_a_cover_keeps_exactly_the_maximal_rows(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_breaking_point_holds_the_fewest_edits_that_control_a_majority(seed, design):
     reach = random_design(np.random.default_rng(seed), design, 11)
-    truth = next(r for r in range(12) if max(map(len, controlled_sets(11, r, **reach))) > 5)
+    truth = next(
+        r
+        for r in range(12)
+        if max(map(len, controlled_sets(11, r, reach.get("groups"), reach.get("membership")))) > 5
+    )
     low, high = fastcert.lower_bound(np.zeros((1, 11), int), 0, **reach).setting.breaking_point
     assert low <= truth <= high
     assert low == high or "membership" in reach

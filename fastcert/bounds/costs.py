@@ -1,0 +1,82 @@
+"""Every estimate of time and every cap on memory that decides what runs.
+
+Decisions go by sizes and never by a clock, so that without a time limit a rerun gives the same answer. A
+wrong estimate costs time or tightness, never soundness. Seconds are nominal: those of one core of an AMD
+EPYC (Zen 5).
+"""
+
+import numpy as np
+
+from fastcert.problem.reach import Reach
+
+# Constraints.
+
+MOST_CELLS = 1 << 30
+"""Constraints times members for one budget, at a byte each. The methods' copies take a few times as much."""
+CELLS_A_SECOND = 6e7
+"""Under a time limit. A method's longest step that cannot be stopped, laying the constraints out, then takes
+about a tenth of the limit (10,000 samples, 5,000 members and 1,000 classes at r = 2,300)."""
+
+# The attack.
+
+GLANCE_SECONDS = 0.02
+"""A first attack, which closes the easy cases before any bound is tried."""
+GLANCE_CELLS = 1 << 16
+"""The sample-wise method anneals only up to this many contested votes, so that it costs what the radii do."""
+
+
+def annealing_step_seconds(n_constraints: int, reach: Reach) -> float:
+    """As `test_attack` in bench/test_kernels.py times it."""
+    if reach.overlaps:
+        return 1e-7 + n_constraints * (1.5e-9 + 6e-11 * reach.widest)
+    return 2e-7 + 2e-10 * reach.n_members + n_constraints * (2e-10 + 2e-8 / (reach.n_members + 30))
+
+
+# Enumeration.
+
+ENUMERATION_SECONDS = 2.5
+"""What `auto` spends on an exact answer by default: about as long as the bounds that it saves."""
+ENUMERATION_SETS = 200_000
+"""Up to this many sets, which covers twenty members, are enumerated however many samples there are."""
+BLOCK_ENUMERATION_SECONDS = 5.0
+"""Past this, a block of the decomposition goes to SCIP."""
+HOPELESS_SECONDS = 1e5
+"""A day. An enumeration that would take longer is refused."""
+HEADS_A_TABLE = 2500
+"""Building a table takes about as long as trying this many heads on it."""
+RECHECKABLE = 2e8
+"""Sets times constraints that the checker's plain enumeration surely gets through in a second or two."""
+
+
+def enumeration_seconds(
+    *,
+    vectors: np.ndarray,
+    head_length: np.ndarray,
+    table_entries: np.ndarray,
+    tail_members: np.ndarray,
+    recounted: float,
+    listed: np.ndarray,
+) -> np.ndarray:
+    """Nanoseconds for each unit of work, as the enumeration in bench/test_kernels.py times them."""
+    counting, tabling = vectors * (0.7 + 0.05 * head_length), table_entries * (1 + 0.15 * tail_members)
+    return 1e-9 * (counting + tabling + 0.05 * recounted + 10 * listed)
+
+
+# The moment bound.
+
+FEW_VARIABLES = 128
+"""Up to this many, time is better spent on branching than on a longer ascent."""
+
+# SCIP, as bench/peers.py measures it.
+
+WEAK = 0.55
+"""A moment bound that closes less of the gap has met few or tight constraints, where SCIP can beat it."""
+SCIP_NODES = {10_000: 200, 40_000: 1}
+"""By the most entries in the constraints, the nodes that SCIP searches in about a second."""
+SCIP_ENTRIES = 200_000
+"""With more entries, SCIP gains less in minutes than the moment bound in seconds."""
+
+# The sweep.
+
+ANOTHER_PASS_SECONDS = 0.2
+"""With less time left, building a budget's constraints again would take most of it."""
