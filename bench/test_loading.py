@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from fastcert.cli.inputs import load
+from fastcert.votes import as_ballots
 
 
 def ensemble(n_samples, n_members):
@@ -77,3 +78,10 @@ def test_ten_times_the_samples(benchmark, tmp_path, name, n_samples):
     tracemalloc.stop()
     benchmark.group = f"scaling {name}"
     assert len(benchmark.pedantic(ours, (path,), rounds=3)) == n_samples
+
+
+@pytest.mark.parametrize("read", [np.max, as_ballots], ids=["one pass", "ours"])
+def test_validating_wide_integers(benchmark, read):
+    votes = ensemble(10_000, 1000)[0].astype(np.int64)
+    benchmark.group = "validating int64 votes"
+    benchmark(read, votes)

@@ -10,6 +10,7 @@ from fastcert.files.limits import MAX_CLASSES
 
 CHUNK = 1 << 20
 """Entries handled at a time, which bounds the size of temporary arrays."""
+_WIDEST_RANGE = 1 << 12
 
 
 class Coded(NamedTuple):
@@ -52,6 +53,9 @@ def encode(array: np.ndarray, what: str) -> Coded:
     if array.dtype.kind in "iuf" and (small := _narrowed(array)) is not None:
         return Coded(what, small, list(range(int(small.max()) + 1)))
 
+    if array.dtype.kind in "if" and (shifted := _shifted(array, what)) is not None:
+        return shifted
+
     seen, entries, codes = _Numbering(), array.ravel(), np.empty(array.size, np.uint16)
     for part in chunks(array.size, CHUNK):
         cells, back = entries[part], slice(None)
@@ -74,6 +78,23 @@ class _Numbering(dict[Any, int]):
     def __missing__(self, cell: Any) -> int:
         # No NaN equals another, so each would get a number of its own.
         return self.setdefault(np.nan if isinstance(cell, float) and cell != cell else cell, len(self))
+
+
+def _shifted(array: np.ndarray, what: str) -> Coded | None:
+    """Whole numbers in a short range, and NaN, as abstentions and signs are. Sorting them costs far more."""
+    low, high = (extreme.reduce(array, axis=None).item() for extreme in (np.fmin, np.fmax))
+    if not (-MAX_CLASSES < low <= high < min(low + _WIDEST_RANGE, MAX_CLASSES) and low % 1 == 0):
+        return None
+    cells = [*range(int(low), int(high) + 1)] + [np.nan] * (array.dtype.kind == "f")
+    entries, codes = array.ravel(), np.empty(array.size, index_type(len(cells)))
+    for part in chunks(array.size, CHUNK):
+        exact = np.subtract(entries[part], int(low), dtype=np.result_type(array, np.int32))
+        if array.dtype.kind == "f":
+            if (np.floor(entries[part]) < entries[part]).any():
+                return None
+            exact = np.fmin(exact, len(cells) - 1)
+        codes[part] = exact
+    return Coded(what, codes.reshape(array.shape), cells)
 
 
 def _narrowed(array: np.ndarray) -> np.ndarray | None:
