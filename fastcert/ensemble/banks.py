@@ -47,6 +47,8 @@ class Bank(Sequence[Any]):
     training set. Its items are the members one by one, each with `predict`, and are for inspection only.
     """
 
+    classes: Classes
+
     @abstractmethod
     def votes(self, X: Data, *, ranked: bool = False) -> Poll:
         """Every member's ballot on `X`. The caller holds `borrowed_process`."""
@@ -57,7 +59,13 @@ class Bank(Sequence[Any]):
 
     def digests(self, X: Data) -> list[str]:
         """A digest of each member's outputs on `X`, as fine as can be had, to tell whether it changed."""
-        return [joblib.hash(ranks.copy()) for ranks in self.votes(X, ranked=True).ballots.swapaxes(0, 1)]
+        digests = []
+        for ranks in self.votes(X, ranked=True).ballots.swapaxes(0, 1):
+            seen = ranks.any(axis=0)  # By name, since a new class moves the positions.
+            digests.append(
+                str(joblib.hash((repr(self.classes.names[seen].tolist()), ranks[:, seen].tolist())))
+            )
+        return digests
 
 
 class Learner(ABC):

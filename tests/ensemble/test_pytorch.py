@@ -53,6 +53,68 @@ def test_a_network_that_cannot_be_vectorised_trains_alone():
     assert CertifiedBaggingClassifier(learner, 3).fit(X, Y).score(X, Y) > 0.9
 
 
+class Projected(nn.Linear):
+    stackable = True
+
+    def __init__(self):
+        super().__init__(5, 2)
+        self.projection = torch.randn(5, 5)
+
+
+class Scale(nn.Module):
+    stackable = True
+
+    def forward(self, x):
+        return x / 2
+
+
+class Inheriting(Scale):
+    pass
+
+
+def hooked():
+    layer = nn.Linear(5, 2)
+    layer.register_forward_pre_hook(lambda layer, inputs: None)
+    return layer
+
+
+@pytest.mark.parametrize(
+    ("factory", "size"),
+    [
+        (lambda: nn.Sequential(Scale(), network()), 4),
+        (lambda: nn.Sequential(Inheriting(), network()), 1),
+        (lambda: nn.Sequential(nn.RReLU(), network()), 1),
+        (lambda: nn.Sequential(nn.Dropout(torch.rand(()).item()), network()), 1),
+        (Projected, 1),
+        (hooked, 1),
+    ],
+)
+def test_only_what_is_known_to_be_safe_is_stacked_whatever_is_asked(factory, size):
+    assert TorchLearner(factory, stack=4).stack_size(X) == size
+
+
+def test_weights_that_were_loaded_need_trust():
+    state = network().state_dict()
+
+    def pretrained():
+        fresh = network()
+        fresh.load_state_dict(state)
+        return fresh
+
+    with pytest.raises(ValueError, match=r"already fitted \(network weights\)"):
+        logits(TorchLearner(pretrained, 2))
+    assert logits(TorchLearner(pretrained, 2), trusted=True).shape == (4, 400, 2)
+
+
+@pytest.mark.parametrize("stack", [1, 4])
+def test_a_new_class_costs_only_the_member_that_has_no_output_for_it(stack):
+    ensemble = CertifiedBaggingClassifier(TorchLearner(network, 5, stack=stack), 4)
+    clean = ensemble.fit(X, Y).votes(X)
+    with pytest.warns(UserWarning, match="1 of 4 members failed.*2 outputs"):
+        poisoned = ensemble.fit(np.r_[X, X[:1] + 1], np.r_[Y, ["aside"]]).votes(X)
+    assert (poisoned != clean + 1).any(axis=0).sum() == (poisoned == 3).all(axis=0).sum() == 1
+
+
 def test_threads_do_not_share_a_random_stream():
     learner = TorchLearner(lambda: nn.Sequential(nn.Dropout(), network()), 20, stack=1)
     with joblib.parallel_config(backend="threading"):

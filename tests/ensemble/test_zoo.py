@@ -1,0 +1,218 @@
+"""The premise of every certificate, for every kind of member, design, container and backend.
+
+A new trainer joins by adding a line to `ZOO`.
+"""
+
+import random
+from importlib import import_module
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import make_classification
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from fastcert import CertifiedBaggingClassifier, TableEncoder, check_isolation
+from fastcert.ensemble.banks import Bank, Learner, Poll
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+X, Y = make_classification(300, 4, n_informative=3, n_redundant=0, n_classes=3, class_sep=2, random_state=0)
+NAMES = np.array(["cat", "dog", "eel"])[Y]
+FRAME = pd.DataFrame(X).add_prefix("x")
+WORDS = np.where(X > 0, list("ABCD"), list("abcd"))
+CONTAINERS = {
+    "array": (X, NAMES),
+    "numbered": (X.astype(np.float32), Y),
+    "gaps": (X, 5 * Y + 2),
+    "sparse": (sparse.csr_array(X), NAMES),
+    "frame": (FRAME, NAMES),
+    "mixed": (FRAME.assign(word=WORDS[:, 0], kind=pd.Categorical(WORDS[:, 1])), NAMES),
+    "text": (FRAME.round(3).astype(str), NAMES),
+    "documents": (
+        [f"is_{label} " + " ".join(f"w{x:.1f}" for x in row) for row, label in zip(X, Y, strict=True)],
+        Y,
+    ),
+    "images": (X.reshape(-1, 1, 2, 2), NAMES),
+}
+DESIGNS = {"partition": None, "hash": 1 / 3, "finite": 1 / 3, "bootstrap": 0.2}
+
+
+def library(name):
+    pytest.importorskip(name.partition(".")[0])
+    return import_module(name)
+
+
+class Dicey(ClassifierMixin, BaseEstimator):
+    """Draws from the global generators as it fits and as it votes, as often as it has rows."""
+
+    def fit(self, X, y):
+        self.n_rows_ = len(X)
+        self.model_ = GaussianNB().fit(self._noisy(X), y)
+        self.classes_ = self.model_.classes_
+        return self
+
+    def _noisy(self, X):
+        shift = sum(random.gauss(0, 0.01) for _ in range(self.n_rows_))
+        return X + shift + np.random.normal(0, 0.1, (self.n_rows_, X.shape[1])).mean(axis=0)  # noqa: NPY002
+
+    def predict_proba(self, X):
+        return self.model_.predict_proba(self._noisy(X))
+
+    def predict(self, X):
+        return self.model_.predict(self._noisy(X))
+
+
+class Means(Learner):
+    """The least that an array learner needs: its members are the slices of one array."""
+
+    def __sklearn_clone__(self):
+        return Means()
+
+    def stack_size(self, X):
+        return 1000
+
+    def fit_stack(self, subsets, classes):
+        means = [[s.X[s.labels == c].mean(axis=0) for c in range(len(classes))] for s in subsets]
+        return MeansBank(np.array(means), classes)
+
+
+class NearestMean(NamedTuple):
+    means: np.ndarray
+    classes_: np.ndarray
+
+    def predict(self, X):
+        return self.classes_[np.nanargmin(((X[:, None] - self.means) ** 2).sum(axis=2), axis=1)]
+
+
+class MeansBank(Bank):
+    def __init__(self, means, classes):
+        self.means, self.classes = means, classes
+
+    def __len__(self):
+        return len(self.means)
+
+    def __getitem__(self, index):
+        return NearestMean(self.means[index], self.classes.names)
+
+    def votes(self, X, *, ranked=False):
+        distances = np.nan_to_num(((X[:, None, None] - self.means) ** 2).sum(axis=3), nan=np.inf)
+        ranks = np.isfinite(distances) * ((distances[..., None] < distances[..., None, :]).sum(axis=3) + 1)
+        return Poll((ranks if ranked else distances.argmin(axis=2)).astype(np.uint8))
+
+
+def network(odd=None):
+    torch, learner = library("torch"), library("fastcert.ensemble.pytorch").TorchLearner
+    nn = torch.nn
+
+    class Poisson(nn.Module):
+        def forward(self, x):
+            return torch.poisson(x.abs().clamp(max=1e3) * 50) * x.sign() / 50
+
+    def factory():
+        middle = {None: nn.Dropout(0.1), "poisson": Poisson(), "rrelu": nn.RReLU()}[odd]
+        return nn.Sequential(nn.Conv2d(1, 12, 2), nn.BatchNorm2d(12), middle, nn.Flatten(), nn.Linear(12, 3))
+
+    return learner(factory, 8, 16, learning_rate=0.1)
+
+
+def skorch():
+    nn = library("torch").nn
+    shape = {"module__in_features": 4, "module__out_features": 3, "criterion": nn.CrossEntropyLoss}
+    return library("skorch").NeuralNetClassifier(
+        nn.Linear, max_epochs=2, lr=1, train_split=None, verbose=0, **shape
+    )
+
+
+def search(cv):
+    return GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 4]}, cv=cv, n_jobs=2)
+
+
+def calibrated(**splits):
+    return CalibratedClassifierCV(GaussianNB(), cv=StratifiedKFold(2, shuffle=True, **splits), ensemble=False)
+
+
+def smote():
+    steps = library("imblearn.over_sampling").SMOTE(k_neighbors=9), GaussianNB()
+    return library("imblearn.pipeline").make_pipeline(*steps)
+
+
+# Each name gives a function that makes the member, and the containers that it takes.
+ZOO = {
+    "tree": (lambda: DecisionTreeClassifier(max_features=2), "array gaps sparse frame"),
+    "extra trees": (lambda: ExtraTreesClassifier(3, n_jobs=2), "array"),
+    "scaled": (lambda: make_pipeline(StandardScaler(), LogisticRegression(class_weight={"cat": 3})), "frame"),
+    "table": (lambda: make_pipeline(TableEncoder(), SGDClassifier()), "mixed text"),
+    "words": (lambda: make_pipeline(TfidfVectorizer(), MultinomialNB()), "documents"),
+    "global splitter": (calibrated, "array"),
+    "splitter with a RandomState": (lambda: calibrated(random_state=np.random.RandomState(0)), "array"),
+    "parallel search": (lambda: search(KFold(2, shuffle=True)), "array"),
+    "dicey": (Dicey, "array"),
+    "array learner": (Means, "array"),
+    "stacked network": (network, "images"),
+    "poisson network": (lambda: network("poisson"), "images"),
+    "rrelu network": (lambda: network("rrelu"), "images"),
+    "skorch": (skorch, "numbered"),
+    "xgboost": (lambda: library("xgboost").XGBClassifier(n_estimators=3, subsample=0.8), "gaps frame"),
+    "lightgbm": (lambda: library("lightgbm").LGBMClassifier(n_estimators=3, min_child_samples=3, verbose=-1), "frame"),
+    "catboost": (lambda: library("catboost").CatBoostClassifier(3, 1, 2, verbose=0, allow_writing_files=False), "array"),
+    "smote": (smote, "array"),
+}  # fmt: skip
+# The first two members meet every design in every container. The others take the designs in turn.
+CASES = [
+    (name, container, design)
+    for turn, (name, (_, containers)) in enumerate(ZOO.items())
+    for container in containers.split()
+    for design in (DESIGNS if name in ("tree", "table") else ["partition", list(DESIGNS)[1 + turn % 3]])
+]
+
+
+def ensemble(name, design="partition", **settings):
+    return CertifiedBaggingClassifier(
+        ZOO[name][0](), 6, design=design, max_samples=DESIGNS[design], **settings
+    )
+
+
+@pytest.mark.parametrize(("name", "container", "design"), CASES)
+def test_an_edit_changes_only_the_members_in_its_reach(name, container, design):
+    report = check_isolation(ensemble(name, design), *CONTAINERS[container])
+    assert report, report
+    assert not report.errors
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_with_declared_classes_too(design):
+    report = check_isolation(ensemble("smote", design, classes=["eel", "cat", "dog"]), X, NAMES)
+    assert report, report
+    assert not report.errors
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_members_learn_and_vote_alike_under_any_jobs_and_backend(name):
+    X, y = CONTAINERS[ZOO[name][1].split()[0]]
+    model = ensemble(name, aggregation="runoff")
+    expected = model.fit(X, y).rankings(X)
+    assert model.score(X, y) > 0.7
+    for backend in ("loky", "threading"):
+        with joblib.parallel_config(backend):
+            assert np.array_equal(clone(model).set_params(n_jobs=2).fit(X, y).rankings(X), expected)
+
+
+def test_a_bank_of_arrays_is_one_checkpoint_and_still_lists_its_members(tmp_path):
+    model = ensemble("array learner")
+    model.train_to_file(tmp_path / "votes.npz", X, NAMES, X)
+    listed = np.transpose([member.predict(X) for member in model.fit(X, NAMES).estimators_])
+    assert len(model.estimators_.banks) == 1
+    assert np.array_equal(model.classes_[np.load(tmp_path / "votes.npz")["votes"]], listed)
