@@ -79,7 +79,7 @@ def bound(
             n_jobs=jobs,
             progress=sys.stderr.isatty() if progress is None else progress,
             partial=True,
-            **given.setting,
+            threat=given.threat,
         )
 
     writers = dict.fromkeys(outputs.PLOTS, lambda path: save_plot(path, {"": curve})) | {".json": curve.save}

@@ -15,6 +15,7 @@ from fastcert.records.names import AGGREGATIONS, DESIGNS, THREATS
 if TYPE_CHECKING:
     from fastcert.files.held import Held
     from fastcert.records.ballots import Ballots
+    from fastcert.records.threat import ThreatModel
     from fastcert.votes.classes import Classes
 
 PATH = click.Path(path_type=Path)
@@ -109,17 +110,12 @@ jobs_option = click.option(
 @dataclass(frozen=True, eq=False)
 class Inputs:
     ballots: Ballots
-    setting: dict[str, Any]
-    """The keywords of `certify` that describe the ensemble and the threat."""
+    """They always record their aggregation."""
+    threat: ThreatModel
     paths: list[Path]
     """The files that were read."""
     notes: list[str]
     """What the user should know about how they were read."""
-
-    def digest(self) -> str:
-        from fastcert.report.digest import digest
-
-        return digest(self.ballots, self.setting["groups"], self.setting["membership"])
 
 
 def load(
@@ -138,9 +134,14 @@ def load(
     design: str | None = None,
     threat: str | None = None,
     aggregation: str | None = None,
+    sampled: bool = False,
     **layout_flags: Any,
 ) -> Inputs:
-    """Read and validate what the flags name. `layout_flags` are the fields of a `Layout`."""
+    """Read and validate what the flags name.
+
+    With `sampled`, the design is a bootstrap whose membership need not be known. `layout_flags` are the
+    fields of a `Layout`.
+    """
     from fastcert.files.layout import Layout
     from fastcert.files.names import quoted
     from fastcert.files.reader import read_vector, read_votes
@@ -159,7 +160,7 @@ def load(
             )
         if metric == "accuracy" and held.labels is None:
             raise ValueError("it has no labels, which accuracy needs; give --labels FILE or --label-column")
-        held = subsets.with_flags(held, design, groups, membership, overlap)
+        held = subsets.with_flags(held, "bootstrap" if sampled else design, groups, membership, overlap)
         held = subsets.with_research(held, finite, 1 + len(average), in_order)
         # Groups or a membership fit only one axis, unless both are as long.
         fitted = finite or held.groups is not None or held.membership is not None
@@ -172,12 +173,9 @@ def load(
         notes.append(
             "there are more members than samples; if the file is (members, samples), pass --transpose"
         )
-    if held.overlap is not None:
-        raise ValueError("an overlap cannot be certified yet")
-    setting = {"groups": held.groups, "membership": held.membership, "design": held.design, "threat": threat}
     return Inputs(
         replace(ballots, labels=None) if metric == "robustness" else ballots,
-        setting | {"aggregation": ballots.aggregation},
+        subsets.threat_model(held, threat, sampled),
         [path for path in (file, labels, groups, membership, *average) if path],
         notes,
     )

@@ -34,15 +34,10 @@ def sbag(
     """
     from fastcert.baselines.sampled import sampled_bagging
 
-    given = inputs.load(**source)
+    given = inputs.load(**source, aggregation="plurality", sampled=True)
     outputs.check_apart(output, given.paths)
-    design, membership = given.setting["design"], given.setting["membership"]
-    if design not in (None, "bootstrap") or given.setting["groups"] is not None:
-        raise ValueError(
-            f"SBag needs subsets drawn with replacement, but these votes have the design {design or 'hash'!r}"
-        )
-    if membership is not None and membership.ndim == 2:
-        drawn = int((membership != 0).sum(axis=0).max(initial=0))
+    if given.threat.membership is not None:
+        drawn = int(given.threat.membership.sum(axis=0).max())
         if drawn > subset_size:
             raise ValueError(f"a member drew {drawn:,} rows, more than the --subset-size of {subset_size:,}")
     curve = sampled_bagging(

@@ -10,6 +10,7 @@ from fastcert.records.names import OVERLAP
 
 if TYPE_CHECKING:
     from fastcert.files.held import Held
+    from fastcert.records.threat import ThreatModel
 
 
 def with_flags(
@@ -18,8 +19,10 @@ def with_flags(
     """A file given by a flag stands in for that part of the vote file. No flag can deny what it records."""
     from fastcert.files.reader import read_membership, read_vector
 
-    # Whatever holds for any D members holds for a partition.
-    if design and held.design not in (None, design) and (held.design, design) != ("partition", OVERLAP):
+    # Whatever holds for any D members holds for a partition, and one hash group is a partition.
+    one_group = held.design == "hash" and held.groups is not None and len(set(held.groups.flat)) == 1
+    agreed = ("partition", OVERLAP) if held.design == "partition" else ("partition",) * one_group
+    if design and held.design and design not in (held.design, *agreed):
         raise ValueError(f"it records the design {held.design!r}, not {design!r}")
     if overlap and held.overlap and overlap < min(held.overlap, held.array.shape[1]):
         raise ValueError(f"it records an overlap of {held.overlap}, more than {overlap}")
@@ -32,8 +35,10 @@ def with_flags(
     )
 
 
-def check_stated(held: Held) -> None:
-    if held.from_research and all(p is None for p in (held.design, held.groups, held.membership, held.overlap)):
+def _check_stated(held: Held) -> None:
+    if held.from_research and all(
+        p is None for p in (held.design, held.groups, held.membership, held.overlap)
+    ):
         raise ValueError(
             "it records no design, and the research code's files look alike for all of them; "
             "pass --design partition for DPA, or --finite K D for Finite Aggregation"
@@ -45,7 +50,7 @@ def with_research(held: Held, finite: tuple[int, int] | None, n_files: int, in_o
     from fastcert.votes.research import finite_membership
 
     if finite is None:
-        check_stated(held)
+        _check_stated(held)
         if n_files == 1 and in_order:
             raise ValueError("--in-order is for --finite or --average")
         if n_files == 1 or in_order:
@@ -66,3 +71,13 @@ def with_research(held: Held, finite: tuple[int, int] | None, n_files: int, in_o
         raise ValueError(f"without --in-order, one edit can control {reach} members, not {held.overlap}")
     sentence = f"The columns are not said to be in order (--in-order), so an edit may control any {reach}."
     return replace(held, design=OVERLAP, overlap=held.overlap or reach, reading=(*held.reading, sentence))
+
+
+def threat_model(held: Held, threat: str | None, sampled: bool) -> ThreatModel:
+    from fastcert.problem.threat import as_threat_model
+    from fastcert.records.threat import ThreatModel
+
+    parts = {part: getattr(held, part) for part in ("groups", "membership", "overlap", "unit")}
+    if sampled and all(parts[part] is None for part in ("groups", "membership", "overlap")):
+        return ThreatModel("bootstrap", "modify")
+    return as_threat_model(held.array.shape[1], design=held.design, threat=threat, **parts)

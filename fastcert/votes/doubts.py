@@ -70,7 +70,7 @@ def check_no_label_column(ballots: Ballots) -> None:
     if ballots.labels is not None:
         mistakes = (ballots.votes != ballots.labels[:, None]).sum(axis=0)
         for column in (0, ballots.n_members - 1):
-            if mistakes[column] == 0 and (mistakes >= 5).sum() == ballots.n_members - 1 > 0:
+            if np.flatnonzero(mistakes == 0).tolist() == [column] and np.median(mistakes) >= 5:
                 raise ValueError(
                     f"member {column} equals the labels, so it may not be one; "
                     "give its column to --ignore, or name the members with --columns"

@@ -70,6 +70,7 @@ def test_rankings_of_version_1_need_their_rule(tmp_path):
         ({"aggregation": "runoff"}, {}, "run-off needs"),
         ({"abstain": 2}, {"abstain": "1"}, "records that 2 is an abstention"),
         ({"overlap": 3}, {"overlap": 2}, "records an overlap of 3"),
+        ({"design": "hash", "groups": [0, 0, 1]}, {"design": "partition"}, "records the design 'hash'"),
         ({"ids": ["a"]}, {}, "ids must name each of 2 samples"),
         ({"provenance": "[]"}, {}, "provenance is damaged"),
         ({"membership_shape": [2, 3]}, {}, "'membership_indptr' is cut short"),
