@@ -1,109 +1,181 @@
-"""Re-derive each claim of a result, with NumPy alone: no optimiser, and no code of the certifier."""
-
-from __future__ import annotations
+"""Derive each claim of a result again, from the votes. It uses no optimiser, and no code of the certifier."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from fastcert.checker.attacker import Attacker
+from fastcert.checker.attacker import as_attacker
+from fastcert.checker.elections import as_election
+from fastcert.checker.enumeration import check_by_enumeration
+from fastcert.checker.margins import Margins
 from fastcert.checker.moment import check_moment
-from fastcert.checker.poll import Poll
-
-if TYPE_CHECKING:
-    from fastcert.results import Certificate, Curve, Setting
-    from fastcert.votes import Ballots
+from fastcert.checker.setting import check_breaking_point, weigh
+from fastcert.checker.verdicts import Failed, Unproven, require
+from fastcert.records.ballots import Ballots
+from fastcert.records.claims import Claim, Claims
+from fastcert.records.proofs import MomentProof, Proof
+from fastcert.records.setting import Setting
 
 __all__ = ["Finding", "verify"]
 
 _SEARCHES = ("exact", "milp", "decomposition")
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_PROOF_CHECKS: dict[type, Callable[[Any, Margins, np.ndarray, int], None]] = {MomentProof: check_moment}
+"""For each kind of proof that can be checked, a function that returns only if `lower` survives its edits."""
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The verdict on one claim."""
+
     r: int | None
+    """The budget, or None for a claim about the whole curve."""
     claim: str
     status: str
-    """`checked`, `not checked` or `failed`."""
+    """`checked` if it is established, `failed` if it or its proof is false, and otherwise `not checked`."""
     detail: str
+    proven: int | None = None
+    """For a claim about `lower`, the weight of predictions that the checker did show to survive."""
 
 
 def verify(
-    curve: Curve,
+    curve: Claims[Any],
     ballots: Ballots,
     *,
     groups: Any = None,
     membership: Any = None,
-    rerun: Callable[[Certificate], int] | None = None,
+    rerun: Callable[[Any], int] | None = None,
 ) -> list[Finding]:
-    """Check a curve against the votes. `rerun` proves anew the lower bounds that rest on a search."""
+    """Check every claim of a result against the votes. It is true if every finding is `checked`.
+
+    Args:
+        curve: The result. Nothing in it is trusted.
+        ballots: The votes, from `fastcert.votes.as_ballots`.
+        groups: For hash bagging, each member's group.
+        membership: For finite aggregation or a bootstrap, the matrix of rows by members.
+        rerun: Given a certificate that rests on a search too long for the checker, it searches again and
+            returns the lower bound that it proves. Its answer is trusted.
+    """
     setting = curve.setting
+    # An overflow ends in a value that is not finite, which no check accepts.
+    with np.errstate(all="ignore"):
+        try:
+            election = as_election(setting, ballots)
+            margins = Margins(election, as_attacker(setting, groups, membership))
+            audits = [_Audit(curve, setting, margins, ballots, rerun)]
+            for part in curve.by_class:
+                require(not part.by_class and setting.metric != "robustness", "it can have no recalls")
+                own = {key: getattr(part.setting, key) for key in ("target", "total", "draws", "constant")}
+                audits.append(_Audit(part, replace(setting, metric="recall", **own), margins, ballots, rerun))
+        except Failed as error:
+            return [Finding(None, "setting", "failed", str(error))]
+        return [
+            Finding(None, "setting", "checked", "it fits the votes and the design"),
+            _judge(None, "breaking point", partial(check_breaking_point, setting, margins.attacker)),
+            *audits[0].findings(),
+            *(
+                replace(finding, claim=f"class {audit.curve.setting.target}: {finding.claim}")
+                for audit in audits[1:]
+                for finding in audit.findings()
+            ),
+        ]
+
+
+def _judge(r: int | None, claim: str, check: Callable[[], str]) -> Finding:
     try:
-        attacker = Attacker(setting, groups, membership)
-        poll = Poll(setting, ballots)
-        _check_breaking_point(setting, attacker)
-    except _MALFORMED as error:
-        return [Finding(None, "setting", "failed", str(error))]
-    findings = [Finding(None, "setting", "checked", "it fits the votes and the design")]
-    for certificate in curve:
-        for claim, check in _checks(certificate, poll, attacker, rerun):
-            try:
-                findings.append(Finding(certificate.r, claim, *check()))
-            except _MALFORMED as error:
-                findings.append(Finding(certificate.r, claim, "failed", str(error) or type(error).__name__))
-    return findings
+        return Finding(r, claim, "checked", check())
+    except Unproven as reason:
+        return Finding(r, claim, "not checked", str(reason))
+    except Failed as reason:
+        return Finding(r, claim, "failed", str(reason))
 
 
-def _checks(
-    certificate: Certificate, poll: Poll, attacker: Attacker, rerun: Callable[[Certificate], int] | None
-) -> Iterator[tuple[str, Callable[[], tuple[str, str]]]]:
-    edits = attacker.edits(certificate.r)
+class _Audit:
+    """The claims of one curve. Each check returns how it established its claim, or raises."""
 
-    def upper() -> tuple[str, str]:
-        attacker.check_witness(certificate.attack, certificate.attack_rows, edits)
-        survivors = poll.survivors(np.array(certificate.attack, int))
-        if survivors != certificate.upper:
-            raise ValueError(f"the attack leaves {survivors}")
-        return "checked", "the attack is within budget, and was re-counted"
+    def __init__(
+        self,
+        curve: Claims[Claim],
+        setting: Setting,
+        margins: Margins,
+        ballots: Ballots,
+        rerun: Callable[[Any], int] | None,
+    ) -> None:
+        require(all(claim.setting == setting for claim in curve), "its certificates differ in their settings")
+        require(curve[0].r >= 0 and curve.budgets == sorted(set(curve.budgets)), "its budgets do not rise")
+        self.curve, self.margins, self.attacker, self.rerun = curve, margins, margins.attacker, rerun
+        self.weight = weigh(setting, ballots.labels) * margins.election.eligible
+        self.proven = 0
+        """The best lower bound so far. Budgets are taken from the largest down, so it goes on holding."""
 
-    def samplewise() -> tuple[str, str]:
-        n_safe = poll.safe(attacker, edits).sum()
-        if n_safe < certificate.samplewise:
-            raise ValueError(f"only {n_safe} samples are safe by their margins")
-        return "checked", "the margins were re-counted"
+    def findings(self) -> list[Finding]:
+        by_budget = [list(self._findings(claim)) for claim in reversed(self.curve)]
+        steps = [_judge(None, "sample-wise curve", self._steps)] if self.curve.samplewise else []
+        return steps + [finding for findings in reversed(by_budget) for finding in findings]
 
-    def lower() -> tuple[str, str]:
-        if not certificate.samplewise <= certificate.lower <= certificate.upper:
-            raise ValueError("the bounds are out of order")
-        if certificate.lower <= poll.safe(attacker, edits).sum():
-            return "checked", "the margins alone prove it"
-        if certificate.method == "moment":
-            if certificate.proof["edits"] < edits:
-                raise ValueError("the proof is for a smaller budget")
-            check_moment(certificate.proof, certificate.lower, poll, attacker)
-            return "checked", "the multipliers were re-evaluated"
-        if certificate.method not in _SEARCHES:
-            raise ValueError("it is above the sample-wise count, and has no proof")
-        if rerun is None:
-            return "not checked", f"it rests on a search ({certificate.method}), which is re-run on request"
-        if (proven := rerun(certificate)) < certificate.lower:
-            raise ValueError(f"the search, re-run, proves only {proven}")
-        return "checked", f"the search ({certificate.method}) was re-run"
+    def _findings(self, claim: Claim) -> Iterator[Finding]:
+        r = claim.r
+        yield _judge(r, f"samplewise = {claim.samplewise}", partial(self._samplewise, r, claim.samplewise))
+        if checkable := claim.checkable:
+            check = partial(self._proof, checkable.proof, r, checkable.lower)
+            yield _judge(r, f"checkable = {checkable.lower}", check)
+        yield replace(_judge(r, f"lower = {claim.lower}", partial(self._lower, claim)), proven=self.proven)
+        yield _judge(r, f"upper = {claim.upper}", partial(self._upper, claim))
 
-    yield f"samplewise = {certificate.samplewise}", samplewise
-    yield f"lower = {certificate.lower}", lower
-    yield f"upper = {certificate.upper}", upper
+    def _steps(self) -> str:
+        for r, count in self.curve.samplewise:
+            self._samplewise(r, count)
+        return "the margins were counted again"
 
+    def _samplewise(self, r: int, count: int) -> str:
+        require(r >= 0 and count >= 0, "a number is negative")
+        safe = self.margins.safe(self.weight, self.attacker.edits(r), count)
+        require(safe >= count, f"at r = {r}, the margins show only {safe}")
+        return "the margins were counted again"
 
-def _check_breaking_point(setting: Setting, attacker: Attacker) -> None:
-    """Fewer edits than its low end must not control a majority, and its high end must be able to."""
+    def _upper(self, claim: Claim) -> str:
+        members = set(claim.attack)
+        known = all(0 <= member < claim.setting.n_members for member in members)
+        require(known and len(members) == len(claim.attack), "the attack names a member twice, or no member")
+        require(self.attacker.can_make(claim), "the attack is over budget")
+        left = self.margins.survivors(self.weight, np.array(claim.attack, int))
+        require(left == claim.upper, f"the attack leaves {left}")
+        return "the attack is within budget, and was counted again"
 
-    def majority(r: int) -> bool:
-        return 2 * attacker.controlled(attacker.edits(r)) > setting.n_members
+    def _lower(self, claim: Claim) -> str:
+        edits = self.attacker.edits(claim.r)
+        safe = self.margins.safe(self.weight, edits, claim.lower)
+        self.proven = max(self.proven, safe)
+        require(claim.samplewise <= claim.lower <= claim.upper, "the bounds are out of order")
+        require(claim.lower <= int(self.weight.sum()), "it is more than survives with no attack")
+        if claim.lower <= safe:
+            return "the margins alone prove it"
+        require(claim.method != "samplewise", f"the margins show only {safe}")
+        if claim.proof is not None and type(claim.proof) in _PROOF_CHECKS:
+            return self._proof(claim.proof, claim.r, claim.lower)
+        if claim.lower <= self.proven:
+            return "it follows from another bound that was checked"
+        how = self._search(claim, edits)
+        self.proven = claim.lower
+        return how
 
-    low, high = setting.breaking_point or (attacker.max_edits + 1, None)
-    if low < 1 or majority(low - 1) or not (high is None or (low <= high and majority(high))):
-        raise ValueError("the breaking point does not follow from the design")
+    def _proof(self, proof: Proof, r: int, lower: int) -> str:
+        require(type(proof) in _PROOF_CHECKS, "its proof is not of a kind that can be checked")
+        require(proof.edits >= self.attacker.edits(r), "the proof is for a smaller budget")
+        require(lower >= 0, "a number is negative")
+        _PROOF_CHECKS[type(proof)](proof, self.margins, self.weight, lower)
+        self.proven = max(self.proven, lower)
+        return "the proof was evaluated"
+
+    def _search(self, claim: Claim, edits: int) -> str:
+        try:
+            check_by_enumeration(self.margins, self.weight, edits, claim.lower)
+        except Unproven as reason:
+            if self.rerun is None or claim.method not in _SEARCHES:
+                raise Unproven(f"at least {self.proven} are proven; {reason}") from None
+            found = self.rerun(claim)
+            require(found >= claim.lower, f"the search, run again, proves only {found}")
+            return f"the search ({claim.method}) was run again"
+        return "every attack was tried"

@@ -1,211 +1,167 @@
-"""Re-evaluate the multipliers of a moment bound. docs/methods.md gives the argument."""
+"""Evaluate the multipliers of a moment proof, leaf by leaf. docs/methods.md gives the argument."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from fastcert.checker.attacker import Attacker, most_gain
-from fastcert.checker.poll import Poll
+from fastcert.checker.margins import Margins
+from fastcert.checker.program import Program, build_program, leaves
+from fastcert.checker.verdicts import Unproven, require, require_array
+from fastcert.records.proofs import Leaf, MomentProof, Multipliers, RltMultipliers
 
-_FREE = -1
-
-
-@dataclass(frozen=True)
-class _Program:
-    gain: np.ndarray
-    need: np.ndarray
-    owner: np.ndarray
-    weight: np.ndarray
-    groups: np.ndarray
-    quotas: np.ndarray
+MOST_VARIABLES = 8192
+"""A leaf takes a few dense matrices of this order."""
+_ROUNDOFF = 2.0**-53
+_TOO_WEAK = "the multipliers do not prove it"
 
 
-def check_moment(proof: dict[str, Any], lower: int, poll: Poll, attacker: Attacker) -> None:
-    """Raise ValueError unless the proof shows that `lower` predictions survive."""
-    edits, names = proof["edits"], proof["rows"].astype(int)
-    _require((np.diff(names[:, 0]) >= 0).all(), "the rows are out of order")
-    gain, need = poll.rows(names)
-    listed, owner = np.unique(names[:, 0], return_inverse=True)
-    stand_in = np.full(len(poll.votes), -1)
-    stand_in[listed] = np.arange(len(listed))
-    stand_in[proof["twins"][:, 0]] = stand_in[proof["twins"][:, 1]]
-    covered = (
-        poll.eligible
-        & (stand_in >= 0)
-        & ~_can_flip_otherwise(poll, attacker, edits, stand_in, gain, need, owner)
-    )
-    most_flips = (covered | poll.safe(attacker, edits)).sum() - lower
-
-    gain, groups, quotas = _variables(proof, attacker, gain)
-    halve = ~np.bitwise_or.reduce(gain, axis=1) & 1
-    weight = np.bincount(stand_in[covered], minlength=len(listed))
-    program = _Program(gain >> halve[:, None], (need + halve) >> halve, owner, weight, groups, quotas)
-
-    # The splits, in preorder, must cut the attacks into leaves with nothing left over.
-    pending, leaves = [np.full(len(groups), _FREE)], list(proof["leaves"])[::-1]
-    for variable in proof["splits"].tolist():
-        fixed = pending.pop()
-        left = quotas - np.bincount(groups, fixed == 1).astype(int)
-        forced = (fixed == _FREE) & ((left == 0) | (left == np.bincount(groups, fixed == _FREE)))[groups]
-        fixed[forced] = left[groups[forced]] > 0
-        if variable == _FREE:
-            _check_leaf(program, fixed, leaves.pop(), most_flips)
-        else:
-            _require(variable >= 0 and fixed[variable] == _FREE, "a split is on a fixed variable")
-            pending += [np.where(np.arange(len(fixed)) == variable, value, fixed) for value in (1, 0)]
-    _require(not pending, "the leaves do not cover every attack")
+def check_moment(proof: MomentProof, margins: Margins, weight: np.ndarray, lower: int) -> None:
+    """Return only if a weight of `lower` survives `proof.edits`."""
+    program = build_program(proof, margins, weight, lower)
+    n_leaves = np.count_nonzero(proof.splits == -1)
+    require(n_leaves == len(proof.leaves) > proof.splits.size // 2, "the tree has another number of leaves")
+    for part, leaf in zip(leaves(program, proof.splits), proof.leaves, strict=True):
+        check_leaf(part, leaf)
 
 
-def _can_flip_otherwise(
-    poll: Poll,
-    attacker: Attacker,
-    edits: int,
-    stand_in: np.ndarray,
-    gain: np.ndarray,
-    need: np.ndarray,
-    owner: np.ndarray,
-) -> np.ndarray:
-    """Whether each sample has a live clause that implies none of the rows listed for its stand-in."""
-    names, clause = poll.live(attacker, edits)
-    has_rows = stand_in[names[:, 0]] >= 0
-    names, clause, controlled = names[has_rows], clause[has_rows], attacker.controlled(edits)
-    first, stop = (np.searchsorted(owner, stand_in[names[:, 0]], side) for side in ("left", "right"))
-    implied = np.zeros(len(names), bool)
-    for part, own_gain, own_need in poll.rows_in_parts(names):
-        for place in range((stop - first)[part].max()):
-            (open_rows,) = np.nonzero(~implied[part] & (first[part] + place < stop[part]))
-            a, b, target = (
-                own_gain[open_rows],
-                gain[first[part][open_rows] + place],
-                first[part][open_rows] + place,
-            )
-            # Bound what the row can gain past the target: in all, member by member, and by its slack.
-            excess, top = np.maximum(a, b) - b, a.max(axis=1, initial=0).astype(int)
-            most = np.minimum(
-                excess.sum(axis=1, dtype=np.int32), controlled * excess.max(axis=1, initial=0).astype(int)
-            )
-            within_deficit = (a + excess).max(axis=1, initial=0) <= top
-            most = np.where(within_deficit, np.minimum(most, top * controlled - own_need[open_rows]), most)
-            implied[part][open_rows] = own_need[open_rows] - most >= need[target]
-    return np.isin(np.arange(len(stand_in)), names[~np.isin(clause, clause[implied]), 0])
+def check_leaf(program: Program, leaf: Leaf) -> None:
+    """Return only if no choice of variables flips more than `program.spare`."""
+    require_array("lost", leaf.lost, np.bool, program.weight.shape)
+    used = np.zeros(len(program.owner), bool) if leaf.multipliers is None else leaf.multipliers.used
+    require_array("used", used, np.bool, program.owner.shape)
+    unused = np.flatnonzero(~used & ~leaf.lost[program.owner])
+    require(program.out_of_reach(unused), "a constraint that can be met has no multiplier")
+    # Flips are whole, so it is enough that the rest weigh less than this.
+    room = program.spare + 1 - int(program.weight @ leaf.lost)
+    require(room > 0, "the samples that it gives up are too many")
+    if leaf.multipliers is not None and used.any():
+        _check_multipliers(program, leaf.multipliers, room)
 
 
-def _variables(
-    proof: dict[str, Any], attacker: Attacker, gain: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The gains, groups and quotas of the binary variables: members, or under a cover perhaps its rows."""
-    edits = proof["edits"]
-    if attacker.membership is None or attacker.moves is None:
-        order = np.argsort(attacker.groups, kind="stable")
-        return gain.take(order, axis=1), attacker.groups[order], np.minimum(attacker.sizes, edits)
-    if "moves" not in proof:
-        return gain, attacker.groups, np.array([attacker.controlled(edits)])
-    moves = attacker.membership[proof["moves"]]
-    _require(
-        {*map(bytes, attacker.moves)} <= {*map(bytes, moves)}, "the proof leaves out a row of the membership"
-    )
-    lifted = gain.astype(np.float32) @ moves.T.astype(np.float32)
-    return lifted.astype(np.int32), np.zeros(len(moves), int), np.array([min(edits, len(moves))])
+class _Rlt(NamedTuple):
+    """For each sample in use, affine functions of x, as coefficients of (1, x)."""
+
+    tilted: np.ndarray
+    base: sparse.csr_array
+    """What its lines start from, in place of 1."""
+    off_flip: sparse.csr_array
+    base_size: np.ndarray
+    """A bound on all that was added up to make `base`, for the rounding allowance."""
 
 
-def _check_leaf(program: _Program, fixed: np.ndarray, leaf: dict[str, np.ndarray], most_flips: int) -> None:
-    free, lost = fixed == _FREE, leaf["lost"].astype(bool)
-    used = leaf["used"].astype(bool) if "used" in leaf else np.zeros(len(program.need), bool)
-    gain, groups = program.gain.compress(free, axis=1), program.groups[free]
-    need = program.need - program.gain.compress(fixed == 1, axis=1).sum(axis=1, dtype=int)
-    left = program.quotas - np.bincount(program.groups, fixed == 1).astype(int)
-    unused = ~used & ~lost[program.owner]
-    _require(
-        (most_gain(gain[unused], groups, left) < need[unused]).all(),
-        "a row that can be met has no multiplier",
-    )
-    room = most_flips + 1 - program.weight[lost].sum()
-    if not used.any():
-        _require(room > 0, "the multipliers do not prove it")
-        return
-
+def _check_multipliers(program: Program, multipliers: Multipliers, room: float) -> None:
+    used, groups, n = np.flatnonzero(multipliers.used), program.groups, len(program.groups)
     samples, first, owner = np.unique(program.owner[used], return_index=True, return_inverse=True)
-    share, offset, tie, diagonal = (leaf[key].astype(float) for key in ("share", "offset", "tie", "diagonal"))
-    parent = np.arange(len(owner)) - leaf["back"].astype(int)
-    is_first, pairs = np.isin(np.arange(len(owner)), first), np.zeros((len(groups),) * 2)
-    pairs[~np.tri(len(groups), dtype=bool)] = leaf["pairs"]
-    _require(
-        len(share) == len(samples) and len(offset) == len(tie) == len(owner),
-        "the multipliers do not fit the rows",
-    )
-    _require(((share >= 0) & (share <= 1)).all() and (pairs >= 0).all(), "a multiplier is out of range")
-    _require(
-        ((offset >= 1) & (np.abs(tie) < 1) & (~is_first | (tie == 0))).all(), "a multiplier is out of range"
-    )
-    _require(
-        (is_first | ((parent >= first[owner]) & (parent < np.arange(len(owner))))).all(),
-        "a parent is out of range",
+    parent = _validate(multipliers, first, owner, n)
+    rlt = _rlt(multipliers.rlt, len(samples), n)
+    if n > MOST_VARIABLES:
+        raise Unproven(f"its proof has more than {MOST_VARIABLES:,} variables")
+    blend, offset, correlation, diagonal = (
+        array.astype(float)
+        for array in (multipliers.blend, multipliers.offset, multipliers.correlation, multipliers.diagonal)
     )
 
     # Work in v = (1, u), with x = fill + u. Then u sums to zero in each group, and |u|^2 is a constant.
-    fill = left[groups] / np.bincount(groups)[groups]
-    lines = np.empty((len(owner), len(fill) + 1))
-    np.divide(gain[used], offset[:, None], out=lines[:, 1:])
-    lines[:, 0] = 1 - need[used] / offset
-    tilted, cushion = np.zeros(len(samples), bool), np.zeros((len(samples), 0))
-    if "level" in leaf:
-        tilted, base, cushion = _tilts(leaf, len(fill))
-        lines += base[owner]
-    lengths = (
-        np.abs(lines[:, 0]) + 2 + np.abs(lines[:, 1:]) @ fill + np.sqrt(np.einsum("kg,kg->k", lines, lines))
-    )
-    lines[:, 0] += lines[:, 1:] @ fill
-    root_offset = np.minimum(offset[first], 2.0**20)
-    dip = ((root_offset - np.round(root_offset)) / root_offset) ** 2 * ~tilted
-    weight = program.weight[samples] * share / (1 - dip)
-    room -= program.weight[samples] @ (1 - share) - weight @ dip
-    scale = np.sqrt(weight[owner] / (1 - tie**2))
-    lines[~is_first] -= tie[~is_first, None] * lines[parent[~is_first]]
-    lines *= scale[:, None]
-    form = lines.T @ lines
+    fill = (program.quotas / np.bincount(groups))[groups]
+    first_offset = np.minimum(offset[first], 2.0**20)
+    integrality = ((first_offset - np.round(first_offset)) / first_offset) ** 2 * ~rlt.tilted
+    weight = program.weight[samples] * blend / (1 - integrality)
+    scale = np.sqrt(weight[owner] / ((1 - correlation) * (1 + correlation)))
 
-    # Add the cushions, x'(pairs + pairs')x, which is not negative, and diagonal * (x - x^2), which is zero.
-    linear = weight @ cushion if tilted.any() else np.zeros(len(fill) + 1)
-    room -= linear[0]
-    pairs += pairs.T - np.diag(diagonal)
+    def lines(at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """base + slack / offset for these constraints, as coefficients of v, and a bound on its terms."""
+        gain, need = program.constraints(used[at])
+        slopes, line = gain / offset[at, None], rlt.base[owner[at]].toarray()
+        size = np.abs(need) / offset[at] + slopes @ fill + np.sqrt(np.einsum("kg,kg->k", slopes, slopes))
+        line[:, 1:] += slopes
+        line[:, 0] += line[:, 1:] @ fill - need / offset[at]
+        return line, size + rlt.base_size[owner[at]]
+
+    form, magnitude = np.zeros((n + 1, n + 1)), 0.0
+    for part in np.array_split(np.arange(len(used)), 1 + len(used) * program.width // (1 << 24)):
+        line, size = lines(part)
+        linked = np.flatnonzero(correlation[part])
+        parent_line, parent_size = lines(parent[part[linked]])
+        line[linked] -= correlation[part[linked], None] * parent_line
+        size[linked] += parent_size
+        line *= scale[part, None]
+        form += line.T @ line
+        magnitude += np.square(scale[part] * size).sum()
+
+    # Add the RLT terms and x'(pairs + pairs')x, which are not negative, and diagonal * (x - x^2), which is 0.
+    pairs = np.zeros((n, n))
+    pairs[~np.tri(n, dtype=bool)] = multipliers.pairs
+    magnitude += 4 * pairs.sum() + 4 * np.abs(diagonal).sum() + 2 * (weight @ abs(rlt.off_flip)).sum()
+    pairs += pairs.T
+    np.fill_diagonal(pairs, -diagonal)
+    linear = weight @ rlt.off_flip
     half = (linear[1:] + diagonal) / 2
     edge = pairs @ fill + half
-    form += np.block([[fill @ (edge + half), edge], [edge[:, None], pairs]])
-    magnitude = np.square(scale * (lengths + lengths[parent])).sum() + 2 * np.abs(pairs).sum() + abs(room)
-    magnitude += (weight @ np.abs(cushion)).sum()
-    room -= 8 * (len(lines) + 4 * len(fill) + 64) * 2.0**-53 * magnitude * (1 + fill @ (1 - fill))
+    form[1:, 1:] += pairs
+    form[0, 1:] += edge
+    form[1:, 0] += edge
+    form[0, 0] += fill @ (edge + half) + linear[0]
+    form[0, 0] += program.weight[samples] @ (1 - blend) - weight @ integrality
 
-    slack = -form
-    slack[0, 0] += room
-    for group in np.unique(groups):
-        (inside,) = np.nonzero(np.append(False, groups == group))
-        # Project out the group's sum, which is zero, and make that direction positive.
-        slack[inside] -= slack[inside].mean(axis=0)
-        slack[:, inside] -= slack[:, inside].mean(axis=1, keepdims=True)
-        slack[np.ix_(inside, inside)] += 1 / len(inside)
+    constants = room + program.weight[samples].sum()
+    allowance = 8 * (len(used) + 4 * n + 64) * _ROUNDOFF * (magnitude * (1 + fill @ (1 - fill)) + constants)
+    form[0, 0] -= room - allowance
+    require(_is_negative(form, groups, magnitude + 1), _TOO_WEAK)
+
+
+def _is_negative(form: np.ndarray, groups: np.ndarray, magnitude: float) -> bool:
+    """Whether v' form v < 0 whenever u sums to zero in each group. It overwrites `form`."""
+    sizes = np.bincount(groups)
+    for stop, size in zip(1 + sizes.cumsum(), sizes, strict=True):
+        # Project out the group's sum, and make that direction negative.
+        inside = slice(stop - size, stop)
+        form[inside] -= form[inside].mean(axis=0)
+        form[:, inside] -= form[:, inside].mean(axis=1, keepdims=True)
+        form[inside, inside] -= magnitude / len(groups) / size
     try:
-        _require(np.isfinite(np.linalg.cholesky(slack)).all(), "a multiplier is not finite")
+        return bool(np.isfinite(np.linalg.cholesky(np.negative(form, out=form))).all())
     except np.linalg.LinAlgError:
-        raise ValueError("the multipliers do not prove it") from None
+        return False
 
 
-def _tilts(leaf: dict[str, np.ndarray], n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which samples are tilted and, as affine functions of x, their base less 1 and their cushion."""
-    level = leaf["level"].astype(float)
-    tilted, sample = level > 0, np.repeat(np.arange(len(level)), np.diff(leaf["starts"]))
-    _require(tilted[sample].all(), "a sample without a level is tilted")
-    boost, cushion = np.zeros((2, len(level), n + 1))
-    for function, signed in ((boost, leaf["boost"]), (cushion, leaf["cushion"])):
-        # A positive multiplier goes with x and a negative one with x - 1, so no term is below zero.
-        function[:, 1:][sample, leaf["columns"]] = signed
-        function[:, 0] = -np.minimum(function, 0).sum(axis=1)
-    level[~tilted] = 1
-    boost -= cushion
-    boost[:, 0] += (1 - level) ** 2
-    return tilted, boost / (2 * level[:, None]), cushion
+def _validate(multipliers: Multipliers, first: np.ndarray, owner: np.ndarray, n: int) -> np.ndarray:
+    """Check every shape and range, and return each constraint's parent."""
+    require_array("blend", multipliers.blend, np.floating, first.shape, 0, np.nextafter(1, 2))
+    require_array("offset", multipliers.offset, np.floating, owner.shape, 1)
+    require_array("correlation", multipliers.correlation, np.floating, owner.shape, np.nextafter(-1, 0), 1)
+    require_array("back", multipliers.back, np.integer, owner.shape, 0, len(owner))
+    require_array("pairs", multipliers.pairs, np.floating, (n * (n - 1) // 2,), 0)
+    require_array("diagonal", multipliers.diagonal, np.floating, (n,))
+    parent = np.arange(len(owner)) - multipliers.back.astype(int)
+    require((parent >= first[owner]).all(), "a constraint's parent belongs to another sample")
+    require(not multipliers.correlation[multipliers.back == 0].any(), "a constraint is its own parent")
+    return parent
 
 
-def _require(holds: Any, otherwise: str) -> None:
-    if not holds:
-        raise ValueError(otherwise)
+def _rlt(rlt: RltMultipliers | None, n_samples: int, n: int) -> _Rlt:
+    if rlt is None:
+        none = np.zeros(0)
+        rlt = RltMultipliers(np.zeros(n_samples), np.zeros(n_samples + 1, int), none.astype(int), none, none)
+    require_array("level", rlt.level, np.floating, (n_samples,), 0)
+    require_array("columns", rlt.columns, np.integer, (None,), 0, n)
+    require_array("starts", rlt.starts, np.integer, (n_samples + 1,), 0, len(rlt.columns) + 1)
+    require_array("on_flip", rlt.on_flip, np.floating, rlt.columns.shape)
+    require_array("off_flip", rlt.off_flip, np.floating, rlt.columns.shape)
+    starts, tilted = rlt.starts.astype(int), rlt.level > 0
+    lengths = np.diff(starts)
+    in_order = (lengths >= 0).all() and (lengths <= n).all() and lengths.sum() == len(rlt.columns)
+    require(in_order, "`starts` does not divide the columns among the samples")
+    require(not lengths[~tilted].any(), "a sample without a level has RLT multipliers")
+
+    def affine(signed: np.ndarray, constant: np.ndarray | float = 0.0) -> sparse.csr_array:
+        """A positive multiplier goes with x and a negative one with x - 1, so that no term is below zero."""
+        slopes = sparse.csr_array((signed.astype(float), rlt.columns.astype(int), starts), (n_samples, n))
+        at_zero = constant - slopes.minimum(0).sum(axis=1)
+        return sparse.hstack([sparse.csr_array(at_zero[:, None]), slopes], format="csr")
+
+    level = np.where(tilted, rlt.level.astype(float), 1)
+    on_flip, off_flip = affine(rlt.on_flip, 1 + level**2), affine(rlt.off_flip)
+    base = sparse.csr_array((on_flip - off_flip).multiply(1 / (2 * level[:, None])))
+    constant, sizes = 1 + level**2, (abs(on_flip[:, 1:]) + abs(off_flip[:, 1:])).sum(axis=1)
+    return _Rlt(tilted, base, off_flip, (constant + 3 * sizes) / (2 * level))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,47 +13,46 @@ from fastcert.cli import inputs
 from fastcert.records.names import BLOCK_SIZE
 
 if TYPE_CHECKING:
-    from fastcert.results import Certificate
+    from fastcert.records.claims import Claim
+    from fastcert.records.setting import Setting
+
+UNPROVEN = 3
 
 
 @click.command(short_help="Check a saved result against the votes.")
 @click.argument("result", type=inputs.PATH)
 @inputs.vote_options
 @inputs.overlap_options
-@click.option("--rerun", is_flag=True, help="Repeat the searches that some claims rest on. This can be slow.")
-def verify(result: Path, rerun: bool, classes: str | None, **source: Any) -> None:
+@click.option(
+    "--rerun",
+    is_flag=True,
+    help="Repeat the searches that are too long for the checker, with the code that made the claims.",
+)
+def verify(result: Path, rerun: bool, **source: Any) -> None:
     """Derive each claim in RESULT, saved by `fastcert bound -o`, again from VOTES.
 
-    The checker uses NumPy alone, and no code that made the claims. A claim that rests on a search is listed
-    as not checked, unless --rerun repeats it. The exit status is 1 if any claim fails.
+    Give the flags with which `bound` read VOTES. The checker shares no code with the certifier. The exit
+    status is 0 if it established every claim, 1 if a claim or a proof is false, and 3 if some claims are left
+    unproven.
     """
-    from fastcert.checker import verify as check
+    from fastcert import checker
     from fastcert.report import saved, wording
+    from fastcert.report.digest import digest
     from fastcert.report.table import Table
 
-    curve, digest = saved.load(result)
+    curve, saved_digest = saved.load(result)
     setting = curve.setting
-    given = inputs.load(
-        classes=classes or (list(setting.classes) if setting.classes else None),
-        metric=setting.metric,
-        design=setting.design,
-        threat=setting.threat,
-        aggregation=setting.aggregation,
-        **source,
-    )
-    overlap = {key: given.setting[key] for key in ("groups", "membership")}
-    saved.check_fit(setting, given.ballots, **overlap)
-    if given.digest() != digest:
+    given = _load(setting, source)
+    if digest(given.ballots, given.threat) != saved_digest:
         raise ValueError(f"{result} is about other votes, labels or subsets than these: the digests differ")
 
-    def search_again(certificate: Certificate) -> int:
-        from fastcert.api import lower_bound
-
-        proof = certificate.proof if isinstance(certificate.proof, dict) else {}
-        options = {"method": certificate.method, "block_size": proof.get("block_size", BLOCK_SIZE)}
-        return lower_bound(given.ballots, certificate.r, **options, **given.setting).lower
-
-    findings = check(curve, given.ballots, **overlap, rerun=search_again if rerun else None)
+    findings = checker.verify(
+        curve,
+        given.ballots,
+        groups=given.threat.groups,
+        membership=given.threat.membership,
+        rerun=partial(_search_again, given) if rerun else None,
+    )
     tally = Counter(finding.status for finding in findings)
     summary = f"{tally['checked']} checked, {tally['not checked']} not checked, {tally['failed']} failed."
     if tally["not checked"] and not rerun:
@@ -64,3 +64,54 @@ def verify(result: Path, rerun: bool, classes: str | None, **source: Any) -> Non
     )
     if tally["failed"]:
         raise ValueError(f"{result} does not hold: {tally['failed']} of its claims failed")
+    if tally["not checked"]:
+        click.echo(
+            f"{result} is not established: {tally['not checked']} of its claims are unproven", err=True
+        )
+        raise SystemExit(UNPROVEN)
+
+
+def _load(setting: Setting, source: dict[str, Any]) -> inputs.Inputs:
+    """Read the votes as the result describes them. It may not deny what their file or a flag says."""
+    from_result = {key: source[key] or getattr(setting, key) for key in ("classes", "overlap")}
+    given = inputs.load(
+        metric="robustness" if setting.metric == "robustness" else None,
+        design=setting.design,
+        threat=setting.threat,
+        aggregation=setting.aggregation,
+        **source | from_result,
+    )
+    ballots, threat = given.ballots, given.threat
+    if setting.metric != "robustness" and ballots.labels is None:
+        raise ValueError("the result was certified with labels, so give --labels FILE or --label-column")
+    if setting.abstentions and ballots.abstain is None:
+        raise ValueError("the result was certified with abstentions, so give --abstain VALUE")
+    facts = {
+        "samples": (setting.n_samples, ballots.n_samples),
+        "members": (setting.n_members, ballots.n_members),
+        "overlap": (setting.overlap, threat.overlap),
+        "unit": (setting.unit, threat.unit),
+    }
+    for what, (certified, found) in facts.items():
+        if certified != found:
+            raise ValueError(f"the result is for {what} = {certified}, but these votes have {found}")
+    return given
+
+
+def _search_again(given: inputs.Inputs, claim: Claim) -> int:
+    from fastcert.api import lower_bound
+    from fastcert.report import wording
+
+    setting = claim.setting
+    return lower_bound(
+        given.ballots,
+        claim.r,
+        method=claim.method,
+        block_size=getattr(claim.proof, "block_size", None) or BLOCK_SIZE,
+        metric=setting.metric,
+        target=wording.target(setting),
+        threat=given.threat,
+        aggregation=setting.aggregation,
+        tolerance=setting.tolerance,
+        relative_tolerance=setting.relative_tolerance,
+    ).lower

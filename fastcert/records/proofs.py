@@ -1,6 +1,11 @@
-"""The evidence that a lower bound rests on. docs/methods.md has the arguments."""
+"""The evidence that a lower bound rests on. docs/methods.md has the arguments.
+
+To add a kind of proof, give its record a `kind`, which tags it in a saved result, and `edits`. Add it to
+`Proof`, and its check to `fastcert.checker`.
+"""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,6 +14,7 @@ import numpy as np
 class SearchProof:
     """A search that ran to its end. It leaves nothing to check but by searching again."""
 
+    kind: ClassVar[str] = "search"
     edits: int
     """The budget that it was made for, which may be larger than the certificate's own."""
     block_size: int | None = None
@@ -55,6 +61,7 @@ class Leaf:
 class MomentProof:
     """A tree that splits the attacks, with multipliers at each leaf."""
 
+    kind: ClassVar[str] = "moment"
     edits: int
     constraints: np.ndarray
     """(sample, leader, rival, ally) for each constraint."""

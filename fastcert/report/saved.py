@@ -3,72 +3,55 @@
 It holds claims and their evidence, and nothing that can be derived from them. The reader trusts none of it.
 """
 
-import base64
 import json
 import os
 import re
-import zlib
-from dataclasses import asdict, fields
+from collections.abc import Iterator
+from dataclasses import fields
 from itertools import pairwise
-from math import isfinite, prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fastcert.files.atomic import atomic_path
-from fastcert.files.limits import MAX_BUDGET, MAX_MEMBERS, MAX_SAMPLES
-from fastcert.records.names import AGGREGATIONS, DESIGNS, METHODS, THREATS
-from fastcert.report.wording import METRICS
-from fastcert.records.claims import Claim as Certificate
-from fastcert.records.claims import Claims as Curve
+from fastcert.records import names
+from fastcert.records.claims import Claim, Claims
 from fastcert.records.setting import Setting
-from fastcert.votes import Ballots
+from fastcert.report.codec import Decoder, encode, require, unpacked_bytes
+from fastcert.report.migration import proof_from_version_1
 
 FORMAT = "fastcert-result"
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 1 << 30
 MAX_PROOF_BYTES = 2 << 30
 """For all of a file's arrays together, once unpacked."""
 
-_CLAIMS = [field.name for field in fields(Certificate) if field.name != "setting"]
-_SETTING = [field.name for field in fields(Setting)]
-_DTYPES = {np.dtype(code).name for code in "?bBhHiIqQefd"}
+_CHOICES = {
+    "metric": names.METRICS,
+    "aggregation": (*names.AGGREGATIONS, names.MEDIAN),
+    "design": (*names.DESIGNS, names.OVERLAP),
+    "threat": names.THREATS,
+    "unit": names.UNITS,
+}
+_LEFT_OUT = "A proof was too large to save."
 
 
 class Saved(NamedTuple):
-    curve: Curve
+    curve: Claims[Claim]
     digest: str
     """Of the votes that the curve is about. See `fastcert.report.digest`."""
 
 
-def save(curve: Curve, path: str | os.PathLike[str], digest: str) -> None:
-    head = {"format": FORMAT, "version": VERSION, "digest": digest, "interrupted": curve.interrupted}
-    results = [{key: getattr(certificate, key) for key in _CLAIMS} for certificate in curve]
-    text = json.dumps(_pack(head | asdict(curve.setting) | {"results": results}), allow_nan=False)
+def save(curve: Claims[Any], path: str | os.PathLike[str], digest: str) -> None:
+    """Write a file that `load` opens. Past the limits, the largest proofs are left out, each with a note."""
+    top = {"format": FORMAT, "version": VERSION, "digest": digest} | _encode_curve(curve)
+    proofs = [(result, key) for result in _results(top) for key in ("proof", "checkable") if result[key]]
+    proofs.sort(key=lambda place: unpacked_bytes(place[0][place[1]]))
+    while unpacked_bytes(top) > MAX_PROOF_BYTES or len(text := json.dumps(top) + "\n") > MAX_FILE_BYTES:
+        require(proofs, f"the result is past the limit of {MAX_FILE_BYTES >> 30} GiB even without its proofs")
+        result, key = proofs.pop()
+        result |= {key: None, "notes": [*result["notes"], _LEFT_OUT]}
     with atomic_path(path) as temporary:
-        temporary.write_text(text + "\n", encoding="utf-8")
-
-
-def check_fit(setting: Setting, ballots: Ballots, groups: Any, membership: Any) -> None:
-    """Name what is plainly different between a result's setting and the input given for it."""
-    facts = {
-        "samples": (setting.n_samples, ballots.n_samples),
-        "members": (setting.n_members, ballots.n_members),
-        "classes": (setting.classes or ballots.classes, ballots.classes),
-    }
-    for what, (certified, given) in facts.items():
-        _require(certified == given, f"the result is for {what} = {certified}, but these votes have {given}")
-    needs = {
-        "labels": (setting.metric == "accuracy", ballots.labels),
-        "groups": (setting.design == "hash", groups),
-        "membership": (setting.design in ("finite", "bootstrap"), membership),
-    }
-    for what, (needed, array) in needs.items():
-        _require(not needed or array is not None, f"the result was certified with {what}, so give that too")
-    _require(
-        setting.metric == "accuracy" or ballots.labels is None, "the result was certified without labels"
-    )
+        temporary.write_bytes(text.encode())
 
 
 def load(path: str | os.PathLike[str]) -> Saved:
@@ -84,148 +67,95 @@ def load(path: str | os.PathLike[str]) -> Saved:
         raise ValueError(f"{path}: {error}") from error
 
 
+def _encode_curve(curve: Claims[Any]) -> dict[str, Any]:
+    """The setting's fields lie beside the curve's own, and are not repeated in each result."""
+
+    def own(record: Any, kind: type, *apart: str) -> dict[str, Any]:
+        return {f.name: encode(getattr(record, f.name)) for f in fields(kind) if f.name not in apart}
+
+    return {
+        **own(curve, Claims, "certificates", "by_class"),
+        **encode(curve.setting),
+        "results": [own(claim, Claim, "setting") for claim in curve],
+        "by_class": [_encode_curve(part) for part in curve.by_class],
+    }
+
+
+def _results(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for curve in (node, *node["by_class"]):
+        yield from curve["results"]
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """A key given twice could show a reader one bound and the checker another."""
     mapping = dict(pairs)
-    _require(len(mapping) == len(pairs), "a key appears twice")
+    require(len(mapping) == len(pairs), "a key appears twice")
     return mapping
 
 
-def _require(holds: object, cause: str) -> None:
-    if not holds:
-        raise ValueError(cause)
-
-
-def _check_keys(node: Any, keys: list[str], what: str) -> None:
-    _require(isinstance(node, dict), f"{what} must be a JSON object")
-    for key in sorted(node.keys() ^ set(keys)):
-        raise ValueError(f"{what} {'lacks the' if key in keys else 'has an unknown'} field {key!r:.40}")
-
-
-def _whole(value: Any, what: str, least: int, most: int) -> int:
-    _require(
-        type(value) is int and least <= value <= most, f"{what} must be a whole number, {least} to {most}"
-    )
-    return value
-
-
-def _wholes(values: Any, what: str, most: int) -> tuple[int, ...]:
-    _require(isinstance(values, list), f"{what} must be a list")
-    return tuple(_whole(value, f"each entry of {what}", 0, most) for value in values)
-
-
-def _choice(node: dict[str, Any], key: str, choices: Any) -> str:
-    _require(node[key] in tuple(choices), f"{key} must be one of {', '.join(choices)}")
-    return node[key]
-
-
 def _read(top: Any) -> Saved:
-    is_ours = isinstance(top, dict) and top.get("format") == FORMAT
-    _require(is_ours, "it is not a saved result; write one with `fastcert bound -o result.json`")
-    version = top.get("version")
-    _require(
-        type(version) is int and version == VERSION,
-        f"it has version {version!r:.20}, and this fastcert reads {VERSION}",
+    is_ours = isinstance(top, dict) and top.pop("format", None) == FORMAT
+    require(is_ours, "it is not a saved result; write one with `fastcert bound -o result.json`")
+    version, digest = top.pop("version", None), top.pop("digest", None)
+    is_known = type(version) is int and 1 <= version <= VERSION
+    require(is_known, f"it has version {version!r:.20}, and this fastcert reads 1 to {VERSION}")
+    require(
+        isinstance(digest, str) and re.fullmatch("sha256:[0-9a-f]{64}", digest), "its digest is malformed"
     )
-    _check_keys(top, ["format", "version", "digest", "interrupted", *_SETTING, "results"], "it")
-    _require(re.fullmatch("sha256:[0-9a-f]{64}", str(top["digest"])), "its digest is malformed")
-    _require(isinstance(top["interrupted"], bool), "interrupted must be true or false")
-    _require(isinstance(top["results"], list) and top["results"], "results must be a list, and not empty")
-
-    setting, unpacker = _read_setting(top), _Unpacker()
-    certificates = tuple(_read_certificate(node, setting, unpacker) for node in top["results"])
-    _require(all(a.r < b.r for a, b in pairwise(certificates)), "its budgets do not rise")
-    return Saved(Curve(certificates, top["interrupted"]), top["digest"])
+    if version == 1 and isinstance(top.get("results"), list):
+        for result in top["results"]:
+            if isinstance(result, dict):
+                result["proof"] = proof_from_version_1(result.get("proof"))
+    return Saved(_read_curve(top, Decoder(MAX_PROOF_BYTES), "it"), digest)
 
 
-def _read_setting(top: dict[str, Any]) -> Setting:
-    ends, classes = top["breaking_point"], top["classes"]
-    if ends is not None:
-        ends = _wholes(ends, "breaking_point", MAX_BUDGET)
-        _require(len(ends) == 2 and ends[0] <= ends[1], "breaking_point must be an interval")
-    if classes is not None:
-        named = isinstance(classes, list) and classes and all(isinstance(name, str) for name in classes)
-        _require(named, "classes must be a list of names")
-        classes = tuple(classes)
-    return Setting(
-        metric=_choice(top, "metric", METRICS),
-        n_samples=_whole(top["n_samples"], "n_samples", 1, MAX_SAMPLES),
-        n_members=_whole(top["n_members"], "n_members", 1, MAX_MEMBERS),
-        aggregation=_choice(top, "aggregation", AGGREGATIONS),
-        design=_choice(top, "design", DESIGNS),
-        threat=_choice(top, "threat", THREATS),
-        breaking_point=ends,
-        classes=classes,
+def _read_curve(node: Any, decoder: Decoder, name: str) -> Claims[Claim]:
+    require(isinstance(node, dict), f"{name} must be a JSON object")
+    results, by_class = node.pop("results", None), node.pop("by_class", [])
+    require(isinstance(results, list) and results, "results must be a list, and not empty")
+    require(isinstance(by_class, list), "by_class must be a list")
+    setting = decoder.record(
+        Setting, {f.name: node.pop(f.name) for f in fields(Setting) if f.name in node}, name
     )
+    certificates = tuple(decoder.record(Claim, result, "a result", setting=setting) for result in results)
+    parts = tuple(_read_curve(part, decoder, "a class's curve") for part in by_class)
+    curve = decoder.record(Claims, node, name, certificates=certificates, by_class=parts)
+    _check_setting(setting)
+    _check_counts(curve)
+    return curve
 
 
-def _read_certificate(node: Any, setting: Setting, unpacker: "_Unpacker") -> Certificate:
-    _check_keys(node, _CLAIMS, "a result")
-    r = _whole(node["r"], "r", 0, MAX_BUDGET)
-    samplewise, lower, upper = (
-        _whole(node[key], f"{key} at r = {r}", 0, setting.n_samples)
-        for key in ("samplewise", "lower", "upper")
+def _check_setting(setting: Setting) -> None:
+    """What any code that shows a result may take for granted."""
+    for key, choices in _CHOICES.items():
+        require(getattr(setting, key) in choices, f"{key} must be one of {', '.join(choices)}")
+    for key in ("n_samples", "n_members", "total", "draws"):
+        require(1 <= getattr(setting, key) < 2**63, f"{key} is out of range")
+    low, high = setting.breaking_point or (0, 0)
+    require(0 <= low <= high < 2**63, "breaking_point must be an interval")
+    require(0 <= (setting.constant or 0) <= setting.total, "constant is out of range")
+    require(setting.confidence is None or 0 < setting.confidence < 1, "confidence is out of range")
+    require(setting.classes != (), "classes must not be empty")
+    n_classes = len(setting.classes) if setting.classes else 2**63
+    has_target = setting.target is not None and 0 <= setting.target < n_classes
+    require(
+        has_target if setting.metric == "recall" else setting.target is None, "target does not fit the metric"
     )
-    _require(samplewise <= lower <= upper, f"at r = {r}, samplewise <= lower <= upper does not hold")
-    rows = node["attack_rows"]
-    return Certificate(
-        r=r,
-        samplewise=samplewise,
-        lower=lower,
-        upper=upper,
-        attack=_wholes(node["attack"], "attack", setting.n_members - 1),
-        attack_rows=None if rows is None else _wholes(rows, "attack_rows", MAX_SAMPLES),
-        method=_choice(node, "method", METHODS),
-        setting=setting,
-        proof=unpacker.unpack(node["proof"]),
+    has_overlap = (setting.overlap or 0) >= 1
+    fits = has_overlap if setting.design == names.OVERLAP else setting.overlap is None
+    require(fits, "overlap does not fit the design")
+
+
+def _check_counts(curve: Claims[Claim]) -> None:
+    total = curve.setting.total
+    require(all(a < b for a, b in pairwise([-1, *curve.budgets])), "its budgets do not rise from 0")
+    require(
+        all(0 <= r < 2**63 and 0 <= n <= total for r, n in curve.samplewise), "samplewise is out of range"
     )
-
-
-def _pack(node: Any) -> Any:
-    """Make a tree fit for JSON. What JSON lacks goes under a $ key, and the tree's own $ keys get two."""
-    if isinstance(node, np.ndarray):
-        if node.dtype.name not in _DTYPES:
-            raise TypeError(f"cannot save an array of {node.dtype}")
-        data = zlib.compress(node.astype(node.dtype.newbyteorder("<")).tobytes(), level=1)
-        return {"$array": base64.b64encode(data).decode(), "dtype": node.dtype.name, "shape": node.shape}
-    if isinstance(node, np.generic):
-        node = node.item()
-    if isinstance(node, float) and not isfinite(node):
-        return {"$float": str(node)}
-    if isinstance(node, dict):
-        return {"$" * key.startswith("$") + key: _pack(value) for key, value in node.items()}
-    return [_pack(item) for item in node] if isinstance(node, list | tuple) else node
-
-
-class _Unpacker:
-    """Undoes `_pack`, within one allowance of memory for the whole file."""
-
-    def __init__(self) -> None:
-        self.allowance = MAX_PROOF_BYTES
-
-    def unpack(self, node: Any) -> Any:
-        if isinstance(node, list):
-            return [self.unpack(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        if "$array" in node:
-            return self._array(node)
-        if "$float" in node:
-            return float(_choice(node, "$float", ("inf", "-inf", "nan")))
-        return {key.removeprefix("$"): self.unpack(value) for key, value in node.items()}
-
-    def _array(self, node: dict[str, Any]) -> np.ndarray:
-        _check_keys(node, ["$array", "dtype", "shape"], "an array")
-        dtype = np.dtype(_choice(node, "dtype", sorted(_DTYPES)))
-        shape = _wholes(node["shape"], "shape", MAX_PROOF_BYTES)
-        _require(len(shape) <= 32, "an array has too many axes")
-        size = prod(shape) * dtype.itemsize
-        self.allowance -= size
-        _require(self.allowance >= 0, f"its proofs are past the limit of {MAX_PROOF_BYTES >> 30} GiB")
-        stream = zlib.decompressobj()
-        try:
-            data = stream.decompress(base64.b64decode(node["$array"], validate=True), size + 1)
-        except (TypeError, ValueError, zlib.error) as error:
-            raise ValueError("an array in a proof is damaged") from error
-        _require(stream.eof and len(data) == size, "an array in a proof does not have its stated shape")
-        return np.frombuffer(data, dtype.newbyteorder("<")).astype(dtype).reshape(shape)
+    for claim in curve:
+        in_order = 0 <= claim.samplewise <= claim.lower <= claim.upper <= total
+        require(in_order, f"at r = {claim.r}, samplewise <= lower <= upper <= {total} does not hold")
+        require(
+            all(0 <= member < curve.setting.n_members for member in claim.attack), "attack is out of range"
+        )
+        require(claim.method in names.METHODS, f"method must be one of {', '.join(names.METHODS)}")
