@@ -13,6 +13,7 @@ from sklearn.utils import Tags, check_array, check_consistent_length, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcert._runtime.arguments import check_choice
+from fastcert._runtime.signals import sigterm_as_ctrl_c
 from fastcert.ensemble.banks import Bank, Learner, Members, Poll
 from fastcert.ensemble.checkpoints import Checkpoints, claim
 from fastcert.ensemble.data import Data, as_data
@@ -126,7 +127,7 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
             ValueError: If another run is writing `path`.
         """
         check_writable(path)
-        with claim(path) as folder:
+        with sigterm_as_ctrl_c(), claim(path) as folder:
             ensemble = clone(self)
             training = ensemble._plan(X, y, positions)
             X_test = ensemble._validate(X_test, reset=False)

@@ -1,10 +1,9 @@
 """Run tasks on whatever joblib backend is active, and leave none running after an interruption."""
 
-import signal
-import threading
+import sys
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -14,6 +13,7 @@ from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 
+from fastcert._runtime.signals import sigterm_as_ctrl_c
 from fastcert.ensemble.generators import borrowed_process
 
 T = TypeVar("T")
@@ -27,11 +27,26 @@ def job_count(n_jobs: int | None) -> int:
 
 def run_tasks(tasks: Iterable[Callable[[], T]], n_jobs: int | None, receive: Callable[[T], Any]) -> None:
     """Run each task with a process to itself, and hand its result to `receive` as it finishes."""
-    calls = (partial(_alone, task) for task in tasks)
-    run = _with_dask if _on_dask() else _with_joblib
-    with _sigterm_as_ctrl_c(), closing(run(calls, job_count(n_jobs))) as results:
-        for result in results:
-            receive(result)
+    calls, jobs = (partial(_alone, task) for task in tasks), job_count(n_jobs)
+    with sigterm_as_ctrl_c():
+        if _on_dask():
+            results = _with_dask(calls, jobs)
+        else:
+            results = _in_turn(iter(tasks)) if jobs == 1 else _with_joblib(calls, jobs)
+        with closing(results):
+            for result in results:
+                receive(result)
+
+
+def _in_turn(tasks: Iterator[Callable[[], T]]) -> Generator[T, None, None]:
+    """Borrowing the process takes a tenth as long as a small fit, so only an import repeats it."""
+    task = next(tasks, None)
+    while task:
+        with borrowed_process():
+            n_modules = len(sys.modules)
+            while task and len(sys.modules) == n_modules:
+                yield task()
+                task = next(tasks, None)
 
 
 def _alone(task: Callable[[], T]) -> T:
@@ -86,17 +101,3 @@ def _configured(config: dict[str, Any], call: Callable[[], T]) -> T:
 
 def _on_dask() -> bool:
     return type(get_active_backend()[0]).__name__ == "DaskDistributedBackend"
-
-
-@contextmanager
-def _sigterm_as_ctrl_c() -> Iterator[None]:
-    """By default SIGTERM ends the process on the spot, and its workers run on."""
-    on_main = threading.current_thread() is threading.main_thread()
-    if not on_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
-        yield
-        return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -33,9 +33,11 @@ class Classes:
 def positions(labels: ArrayLike, names: np.ndarray) -> np.ndarray:
     """The position of each label in `names`, or `len(names)` if it is not there."""
     labels = np.asarray(labels)
-    if labels.dtype.kind in "iu" and names.dtype.kind in "iu":
+    if labels.dtype.kind in "iu" and np.array_equal(names, np.arange(len(names))):
+        return np.where((labels >= 0) & (labels < len(names)), labels.astype(np.intp), len(names))
+    if labels.dtype.kind == names.dtype.kind != "O":
         order = names.argsort()
-        nearest = order[np.searchsorted(names, labels, sorter=order) % len(names)]
+        nearest = order[np.searchsorted(names[order], labels) % len(names)]
         return np.where(names[nearest] == labels, nearest, len(names))
     # Not pandas's hash tables, which stop reading a string at a NUL.
     position = {name: index for index, name in enumerate(names.tolist())}
@@ -52,7 +54,7 @@ def read_labels(given: ArrayLike, declared: ArrayLike | None) -> tuple[np.ndarra
         np.asarray(given, object) if isinstance(dtype, pd.CategoricalDtype) else given, warn=True
     )
     if declared is None and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
-        names = np.array(dtype.categories.tolist())
+        names = np.array(list(filter(_storable, dtype.categories)))
     elif declared is None:
         usable = ~pd.isna(y)
         if y.dtype.kind == "f":
@@ -64,6 +66,7 @@ def read_labels(given: ArrayLike, declared: ArrayLike | None) -> tuple[np.ndarra
             names = np.unique(y[usable])
         except TypeError:
             raise ValueError("y mixes labels of several types; declare classes") from None
+        names = names[list(map(_storable, names))]
         if names.dtype == object and not all(isinstance(name, str) for name in names):
             names = np.array(names.tolist())  # Numbers are objects only for the sake of a missing one.
         check_classification_targets(names[:1].repeat(2))
@@ -88,3 +91,8 @@ def read_labels(given: ArrayLike, declared: ArrayLike | None) -> tuple[np.ndarra
     return labels.astype(np.min_scalar_type(max(len(names) - 1, labels.max()))), Classes(
         names, declared is None
     )
+
+
+def _storable(label: object) -> bool:
+    """NumPy drops a string's last NULs, so such a class would have another's name in the vote file."""
+    return not (isinstance(label, str) and label.endswith("\0"))

@@ -1,5 +1,6 @@
 """A bank of models in scikit-learn's style, each asked for its ballot in turn."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -61,7 +62,7 @@ class Member(NamedTuple):
     model: Any
 
 
-def member_of(subset: Subset, classes: Classes, fit: Any) -> Member:
+def member_of(subset: Subset, classes: Classes, fit: Callable[[np.ndarray], Any]) -> Member:
     """The member whose model is `fit(seen)`, unless that is a `Failure` or there is nothing to learn."""
     seen = np.unique(subset.labels)
     if len(seen) < 2:
@@ -98,10 +99,10 @@ class ModelBank(Bank):
 
     def digests(self, X: Data) -> list[str]:
         def digest(member: Member) -> str:
-            predicted, scores = outputs(member.model, X)
+            model = member.model
             # By value, since the type of the labels follows from the whole class list.
-            names = [float(v) if isinstance(v, int) else v for v in np.ravel(predicted).tolist()]
-            return str(joblib.hash((repr(names), scores)))
+            names = [float(v) if isinstance(v, int) else v for v in np.ravel(model.predict(X)).tolist()]
+            return str(joblib.hash((repr(names), next(_scores(model, X), None))))
 
         found = [_ask(member, partial(digest, member)) for member in self.members]
         return ["failed" if isinstance(each, Failure) else each for each in found]
@@ -134,7 +135,7 @@ class ModelBank(Bank):
         return ranks
 
 
-def _ask(member: Member, question: Any) -> Any:
+def _ask(member: Member, question: Callable[[], Any]) -> Any:
     # Not the seed of the fit, or a member that samples would replay the draws that it learnt from.
     return attempt(member.number, member.seed + 2**31, question)
 
@@ -145,10 +146,13 @@ def outputs(model: Any, X: Data) -> tuple[Any, np.ndarray | None]:
 
 
 def _preferences(model: Any, X: Data) -> np.ndarray | None:
-    """A score for each of the model's classes, if it gives one. Margins come first: they do not saturate."""
+    """A score for each of the model's classes, if it gives one."""
+    shape = (len(getattr(model, "classes_", ())),)
+    return next((scores for scores in _scores(model, X) if scores.shape[1:] == shape), None)
+
+
+def _scores(model: Any, X: Data) -> Iterator[np.ndarray]:
+    """Margins come first: they do not saturate."""
     for method in ("decision_function", "predict_proba"):
-        if hasattr(model, method) and hasattr(model, "classes_"):
-            scores = np.asarray(getattr(model, method)(X), np.float64)
-            if scores.shape[1:] == (len(model.classes_),):
-                return scores
-    return None
+        if hasattr(model, method):
+            yield np.asarray(getattr(model, method)(X), np.float64)

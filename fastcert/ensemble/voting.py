@@ -65,10 +65,8 @@ class Voting:
         or none for a grid that covers them all, give a curve. `options` go to `fastcert.certify`.
         """
         function: Callable[..., Any] = api.lower_bound if np.isscalar(r) else api.certify
-        options.setdefault("n_jobs", self.n_jobs and job_count(self.n_jobs))
-        if np.isscalar(r):
-            options.pop("progress", None)  # There is no sweep to show.
-        return function(self._election(X, y), r, aggregation=self.aggregation, **self.reach_, **options)
+        options.setdefault("n_jobs", self.n_jobs)
+        return function(self._election(X, y), r, **self.reach_, **options)
 
     def save_votes(
         self,

@@ -14,7 +14,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -129,6 +129,15 @@ def test_a_member_that_does_not_repeat_is_refused(tmp_path, member, message):
     assert not (tmp_path / "votes.npz").exists()
 
 
+def test_racing_sums_show_in_the_margins_of_two_classes():
+    class Racing(RidgeClassifier):
+        def fit(self, X, y):
+            return super().fit(X + 1e-9 * np.random.default_rng().normal(size=X.shape), y)
+
+    with pytest.raises(ValueError, match="not repeatable"):
+        Bagging(Racing()).fit(X, Y == 0)
+
+
 def test_the_callers_generators_are_left_as_they_were(tmp_path):
     def states():
         return pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
@@ -203,6 +212,15 @@ def test_a_new_class_changes_no_other_members_ballot():
     ).sum() == 1
 
 
+@pytest.mark.parametrize("aggregation", ["plurality", "runoff"])
+def test_a_new_class_that_wins_a_tie_does_not_beat_the_certificate(aggregation):
+    labels, sample = np.where(X[:, 0] > 0, "b", "c"), 9 * np.eye(1, 4)
+    ensemble = Bagging(KNeighborsClassifier(1), 2, aggregation=aggregation)
+    assert ensemble.fit(X, labels).votes(sample).tolist() == [[0, 0]]
+    assert ensemble.certify(sample, r=1, progress=True).lower == 0
+    assert ensemble.fit(np.r_[X, sample], np.r_[labels, ["a"]]).predict(sample) == "a"
+
+
 def test_only_undeclared_classes_are_open():
     ordered = pd.Categorical(NAMES, ["eel", "fox", "dog", "cat"], ordered=True)
     assert Bagging().fit(X, NAMES)._election(X).open_classes
@@ -240,6 +258,7 @@ def test_weights_follow_their_labels_in_members_that_lack_classes_or_need_them_n
         (NAMES.astype(object), ["cat", "dog", "eel"], "maybe"),
         (NAMES.astype(object), ["cat", "dog", "eel"], "cat\0"),
         (NAMES.astype(object), None, None),
+        (NAMES.astype(object), None, "cat\0"),
         (Y.astype(object), None, pd.NA),
         (Y.astype(float), None, 0.5),
         (Y.astype(float), [0, 1, 2], np.nan),

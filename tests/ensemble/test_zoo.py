@@ -109,7 +109,8 @@ class MeansBank(Bank):
 
     def votes(self, X, *, ranked=False):
         distances = np.nan_to_num(((X[:, None, None] - self.means) ** 2).sum(axis=3), nan=np.inf)
-        ranks = np.isfinite(distances) * ((distances[..., None] < distances[..., None, :]).sum(axis=3) + 1)
+        seen = np.isfinite(distances)
+        ranks = seen * ((distances[..., None] <= distances[..., None, :]) & seen[..., None, :]).sum(axis=3)
         return Poll((ranks if ranked else distances.argmin(axis=2)).astype(np.uint8))
 
 
@@ -144,6 +145,14 @@ def calibrated(**splits):
     return CalibratedClassifierCV(GaussianNB(), cv=StratifiedKFold(2, shuffle=True, **splits), ensemble=False)
 
 
+def lightgbm():
+    return library("lightgbm").LGBMClassifier(n_estimators=3, min_child_samples=3, verbose=-1)
+
+
+def catboost():
+    return library("catboost").CatBoostClassifier(3, 1, 2, verbose=0, allow_writing_files=False)
+
+
 def smote():
     steps = library("imblearn.over_sampling").SMOTE(k_neighbors=9), GaussianNB()
     return library("imblearn.pipeline").make_pipeline(*steps)
@@ -166,10 +175,10 @@ ZOO = {
     "rrelu network": (lambda: network("rrelu"), "images"),
     "skorch": (skorch, "numbered"),
     "xgboost": (lambda: library("xgboost").XGBClassifier(n_estimators=3, subsample=0.8), "gaps frame"),
-    "lightgbm": (lambda: library("lightgbm").LGBMClassifier(n_estimators=3, min_child_samples=3, verbose=-1), "frame"),
-    "catboost": (lambda: library("catboost").CatBoostClassifier(3, 1, 2, verbose=0, allow_writing_files=False), "array"),
+    "lightgbm": (lightgbm, "frame"),
+    "catboost": (catboost, "array"),
     "smote": (smote, "array"),
-}  # fmt: skip
+}
 # The first two members meet every design in every container. The others take the designs in turn.
 CASES = [
     (name, container, design)
