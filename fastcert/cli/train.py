@@ -173,22 +173,24 @@ def train(
     for notice in split.notices:
         click.echo(notice, err=True)
     rows, tested = split.train, split.test.rows
+    # A fingerprint sees which objects two frames share. In version 1's, each had its own column index.
+    X, X_test = (X.set_axis(X.columns[X.columns.notna()], axis=1) for X in (rows.X, tested.X))
     ensemble = CertifiedBaggingClassifier(table_member(model), classes=split.schema.classes, **settings)
     facts = (*split.provenance.facts, ("member", model), ("trained with", f"fastcert {__version__}"))
     with cluster(scheduler), _one_line_warnings():
         ensemble.train_to_file(
             output,
-            rows.X,
+            X,
             split.labels,
             # Every member reads the test rows, and categories save each from finding their distinct values.
-            tested.X.astype("category"),
+            X_test.astype("category"),
             tested.labels,
             ids=None if tested.ids is None else tested.ids.astype(str),
             provenance=replace(split.provenance, facts=facts),
             positions=split.positions if bootstrap else None,
         )
     click.echo(
-        f"Trained {ensemble.n_estimators:,} members on {len(rows.X):,} rows of {rows.X.shape[1]:,} columns; "
+        f"Trained {ensemble.n_estimators:,} members on {len(rows.X):,} rows of {X.shape[1]:,} columns; "
         f"classes {listed(split.classes)}.\n"
         f"Saved their votes on {len(tested.X):,} {'unlabelled' if tested.labels is None else 'test'} rows "
         f"{split.test.origin}.\n"

@@ -85,14 +85,12 @@ class Schema:
             return column
 
         labels = read(self.target, self._label) if self.target in table.names else None
-        columns = {name: read(name, self._feature) for name in self.features}
+        columns = {name: pd.Series(read(name, self._feature), dtype=str) for name in self.features}
         ids = None
         if self.id_column is not None and self.id_column in table.names:
             ids = read(self.id_column, lambda cell: cell[:_LONGEST_NAME])
         every_bad = sorted([*table.bad, *bad.values()], key=lambda row: row.line)
-        rows = Rows(
-            table, pd.DataFrame(columns, dtype=str), labels, ids, np.array(table.positions), every_bad
-        )
+        rows = Rows(table, pd.DataFrame(columns), labels, ids, np.array(table.positions), every_bad)
         return rows.take(~np.isin(np.arange(len(table.rows)), list(bad)))
 
     def _feature(self, cell: str) -> str | Fault:
