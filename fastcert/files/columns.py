@@ -90,13 +90,16 @@ def _members(
     members = [i for i in among if role(names[i]) not in ("index", "id", "extra")]
     if not members or frame.empty:
         return [], False
-    foreign, ids = (
-        {members[i] for i in found} for found in find_strays(frame.iloc[:, members], members[0] == 0)
-    )
     family, size = Counter(stem(names[i]) for i in members).most_common(1)[0]
     numbered = size > 1 or (len(members) == 1 and names[members[0]][-1].isdigit())
     odd = [i for i in members if stem(names[i]) != family] if size > 1 else []
-    first_is_ids = 0 in ids and not (size > 1 and family and 0 not in odd)
+    # In a few rows, any member may disagree with the rest; only a column with no name is then suspect.
+    suspects = [i for i in members if len(frame) >= LONG_RUN or as_number(names[i]) is not None]
+    is_first_open = 0 in suspects and not (size > 1 and family)
+    foreign, ids = (
+        {members[i] for i in found} for found in find_strays(frame.iloc[:, members], is_first_open)
+    )
+    first_is_ids = 0 in ids and (is_first_open or 0 in odd)
     strays = {i for i in odd if i in foreign} | ({0} if first_is_ids else set())
 
     def refuse(columns: Sequence[int], cause: str) -> None:
@@ -107,7 +110,7 @@ def _members(
     aside = sorted(set(among) - set(members))
     by_name = aside if label is None or layout.label_column else [*aside, label]
     refuse(odd, "is not named like the members, so it may not be one")
-    refuse([i for i in members if i in foreign and i in ids], "looks like ids, but could be a member")
+    refuse([i for i in suspects if i in ids], "looks like ids, but could be a member")
     # pandas tells apart columns of one name as `pred`, `pred.1`, ...
     refuse([i for i in by_name if f"{names[i]}.1" in names and role(names[i]) != "index"], "has namesakes")
     refuse([i for i in aside if i > members[0] and stem(names[i]) == "unnamed"], "has values but no name")

@@ -31,12 +31,10 @@ def is_header(first: list[str], below: list[list[str]]) -> bool:
 def _numbers_columns(first: list[str], numbers: list[float], seen: set[str]) -> bool:
     """pandas names columns 0, 1, 2, ..., and people name them by seeds. A short row of votes can rise too."""
     counts = any(first == [str(i + start) for i in range(len(first))] for start in (0, 1))
-    if counts and len(first) >= LONG_RUN:
+    if counts and (len(first) >= LONG_RUN or len(set(first) - seen) >= 2):
         return True
     values = [number for cell in seen if (number := as_number(cell)) is not None]
     beyond = sum(number > max(values) for number in numbers) if values else len(numbers) * bool(seen)
-    if counts and beyond >= 2:
-        return True
     if counts or beyond >= 2:
         raise ValueError(
             f"its first row ({', '.join(first[:LONG_RUN])}) could be column numbers or votes; "

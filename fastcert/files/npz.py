@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastcert.files.arrays import npz_keys, read_npz  # noqa: F401
 from fastcert.files.atomic import atomic_path
 from fastcert.records.provenance import Provenance
 

@@ -60,7 +60,7 @@ def read_pth(path: Path) -> dict[str, Any]:
 
 
 def check_plain(key: str, value: Any) -> None:
-    """Refuse nested lists, in which a few bytes can stand for billions of entries by naming a list twice."""
+    """Refuse a list that NumPy would blow up, as it does by padding every name to the longest."""
     if not hasattr(value, "detach") and not all(
         isinstance(item, int | float) or (isinstance(item, str) and len(item) <= _LONGEST_NAME)
         for item in (value if isinstance(value, list | tuple) else [value])
@@ -69,14 +69,25 @@ def check_plain(key: str, value: Any) -> None:
 
 
 def _check_pickle(file: IO[bytes]) -> None:
-    """Refuse all but tensors. `weights_only` also builds things of any size, such as a `bytearray`."""
+    """Refuse all but tensors, names and numbers.
+
+    `weights_only` also builds things of any size, such as a `bytearray`. And by naming a list or a tuple
+    again and again, a few bytes can stand for billions of entries.
+    """
+    reusable, last = {}, ""
     try:
         for step, (operation, argument, _) in enumerate(pickletools.genops(file)):
-            if step > _MOST_STEPS or (
-                operation.name == "GLOBAL" and not _TENSOR_PARTS.fullmatch(str(argument))
+            name = operation.name
+            if name.endswith("PUT"):
+                reusable[argument] = last in ("GLOBAL", "BINUNICODE", "REDUCE")
+            if (
+                step > _MOST_STEPS
+                or (name == "GLOBAL" and not _TENSOR_PARTS.fullmatch(str(argument)))
+                or (name.endswith("GET") and not reusable.get(argument))
             ):
-                raise ValueError(operation.name)
+                raise ValueError(name)
+            last = name
     except (ValueError, MemoryError, OverflowError) as error:
         raise ValueError(
-            "it is damaged, or holds objects other than tensors, which are never loaded"
+            "it is damaged, or holds nested lists or objects other than tensors, which are never loaded"
         ) from error

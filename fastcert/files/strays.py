@@ -23,13 +23,14 @@ def find_strays(frame: pd.DataFrame, starts_table: bool) -> tuple[list[int], lis
     private = (np.bincount(ordered[is_new])[codes] == 1).mean(axis=0)
     foreign = private > np.quantile(private, 0.5, method="lower") + 0.5
     counting = [edge for edge in (0, -1) if _counts_rows(frame.iloc[:, edge], codes, edge)]
-    foreign[counting] = True
+    # Only ids can differ in every row, where the other columns hold few classes.
+    outnumbers = is_new[:, 0].all() and len(codes) >= max(LONG_RUN, 2 * len(np.unique(codes[:, 1:])))
+    foreign[counting + [0] * bool(outnumbers and frame.shape[1] == 2)] = True
     ids = foreign & (is_new.sum(axis=0) > max(2, len(codes) / 4))
 
-    if ids[0] and starts_table and as_number(frame.iloc[0, 0]) is not None:
-        # With few rows or many classes, a member that guesses can look like ids.
-        few_classes = 2 * len(np.unique(codes[:, ~foreign])) <= len(codes)
-        if len(frame) < LONG_RUN or not (0 in counting or (few_classes and is_new[:, 0].all())):
+    if ids[0] and starts_table:
+        is_text = [dtype.kind == "O" for dtype in frame.dtypes]
+        if not (outnumbers or (0 in counting and len(frame) >= LONG_RUN) or is_text[0] > any(is_text[1:])):
             raise ValueError(
                 f"column {str(frame.columns[0])!r} looks like ids, but could be a member; "
                 "give it to --ignore, or name the members with --columns"

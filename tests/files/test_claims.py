@@ -131,7 +131,8 @@ def test_pytorch_files(part, zipped):
     for _ in range(2):
         nested = [nested] * 300
     for value, cause in [
-        (nested, "a flat list"),
+        (nested, "never loaded"),
+        ({((pair := (0, 1)), pair): 0}, "never loaded"),
         (["x" * 10_000] * 1000, "a flat list"),
         (Allocation(), "never loaded"),
         (torch.zeros(1).expand(10**6, 10**3, 10), "more than the file holds"),

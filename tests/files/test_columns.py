@@ -59,6 +59,13 @@ def test_a_first_member_that_guesses_among_many_classes_is_not_dropped():
         as_ballots(pd.DataFrame(votes))
 
 
+def test_a_few_rows_say_nothing_against_a_named_member():
+    frame = pd.DataFrame([[7, 1, 1], [8, 2, 2], [9, 3, 3]])
+    assert as_ballots(frame.add_prefix("m")).n_members == 3
+    with pytest.raises(ValueError, match="could be a member"):
+        as_ballots(frame.map(lambda vote: "abcdefghij"[vote]))
+
+
 @pytest.mark.parametrize("form", [LONG, LONG.sample(frac=1, random_state=0), LONG[["s", "g", "v"]][1:]])
 def test_a_long_table_is_not_taken_for_a_wide_one(form):
     for votes in (form, form.assign(g=form.g.factorize()[0]).to_numpy()):
