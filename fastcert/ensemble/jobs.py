@@ -41,10 +41,10 @@ def run_tasks(tasks: Iterable[Callable[[], T]], n_jobs: int | None, receive: Cal
 def _in_turn(tasks: Iterator[Callable[[], T]]) -> Generator[T, None, None]:
     """Borrowing the process takes a tenth as long as a small fit, so only an import repeats it."""
     task = next(tasks, None)
-    while task:
+    while task is not None:
         with borrowed_process():
             n_modules = len(sys.modules)
-            while task and len(sys.modules) == n_modules:
+            while task is not None and len(sys.modules) == n_modules:
                 yield task()
                 task = next(tasks, None)
 

@@ -16,6 +16,8 @@ from fastcert.ensemble.jobs import run_tasks
 from fastcert.ensemble.labels import Classes
 
 _TRIAL_ROWS = 64
+# Among few members, a second fit of a large one would be much of the work, so a part of it is fitted twice.
+_FEW_MEMBERS, _MANY_ROWS, _THINNING = 25, 2000, 8
 
 
 @dataclass
@@ -69,9 +71,8 @@ class Training:
 
         def task(stack: range) -> Callable[[], Any]:
             subsets = [self.subset(member) for member in stack]
-            return partial(
-                _fit, self.learner, subsets, self.classes, then, sample if stack == tried else None
-            )
+            check = partial(_check, sample, len(self.rows) < _FEW_MEMBERS) if stack == tried else None
+            return partial(_fit, self.learner, subsets, self.classes, then, check)
 
         def finish(result: tuple[range, Any, Collection[int]]) -> None:
             nonlocal checked
@@ -96,20 +97,30 @@ def _fit(
     subsets: Sequence[Subset],
     classes: Classes,
     then: Callable[[Bank], Any] | None,
-    sample: Data | None,
+    check: Callable[..., None] | None,
 ) -> tuple[range, Any, Collection[int]]:
     bank = learner.fit_stack(subsets, classes)
-    if sample is not None:
-        quick = learner.quick()
-        first = bank if quick is learner else quick.fit_stack(subsets, classes)
-        own = max((subset.X for subset in subsets), key=lambda X: X.shape[0])
-        # Its own rows too, in case the member cannot read some other member's row.
-        samples = sample, take_rows(own, np.arange(min(own.shape[0], _TRIAL_ROWS)))
-        _check_repeats(first, quick.fit_stack(subsets, classes), samples, subsets[0].member)
+    if check:
+        check(learner, subsets, classes, bank)
     return range(subsets[0].member, subsets[-1].member + 1), then(bank) if then else bank, bank.failures()
 
 
-def _check_repeats(first: Bank, second: Bank, samples: Sequence[Data], member: int) -> None:
+def _check(
+    sample: Data, thin: bool, learner: Learner, subsets: Sequence[Subset], classes: Classes, bank: Bank
+) -> None:
+    quick, largest = learner.quick(), max(subsets, key=lambda subset: len(subset.labels))
+    first = bank if quick is learner else quick.fit_stack(subsets, classes)
+    if thin and len(largest.labels) >= _MANY_ROWS:
+        rows = np.arange(0, len(largest.labels), _THINNING)
+        part = largest._replace(X=take_rows(largest.X, rows), labels=largest.labels[rows])
+        if np.ptp(part.labels) and not (small := quick.fit_stack([part], classes)).failures():
+            first, subsets = small, [part]
+    # Its own rows too, in case the member cannot read some other member's row.
+    own = take_rows(largest.X, np.arange(min(len(largest.labels), _TRIAL_ROWS)))
+    _compare(first, quick.fit_stack(subsets, classes), (sample, own), subsets[0].member)
+
+
+def _compare(first: Bank, second: Bank, samples: Sequence[Data], member: int) -> None:
     for X in samples:
         once, again = first.digests(X), second.digests(X)
         if once != first.digests(X):

@@ -129,6 +129,19 @@ def test_a_member_that_does_not_repeat_is_refused(tmp_path, member, message):
     assert not (tmp_path / "votes.npz").exists()
 
 
+@pytest.mark.parametrize("needs", [0, 1000])
+def test_a_large_member_is_checked_on_a_part_of_its_rows_if_it_can_learn_from_that(needs):
+    class Needy(Unseeded):
+        def fit(self, X, y):
+            if len(X) < needs:
+                raise ValueError("too few rows")
+            return super().fit(X, y)
+
+    X = np.random.default_rng(0).normal(size=(5000, 4))
+    with pytest.raises(ValueError, match="not repeatable"):
+        Bagging(Needy(), 2).fit(X, X[:, 0] * X[:, 1] > 0)
+
+
 def test_racing_sums_show_in_the_margins_of_two_classes():
     class Racing(RidgeClassifier):
         def fit(self, X, y):
