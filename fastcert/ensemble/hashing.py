@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fastcert.ensemble.data import Data, as_frame, distinct_cells, take_rows
+from fastcert.ensemble.data import Data, as_frame, distinct_cells, factorize, take_rows
 
 _CELL = np.dtype([("column", "<u4"), ("code", "<u8")])
 _CHUNK_CELLS = 2**16
@@ -34,6 +34,32 @@ def row_keys(X: Data, *, exact: bool = False) -> np.ndarray:
         form = cells.view(np.uint8).data
         digests += [sha256(form[a:b]).digest()[:8] for a, b in pairwise((bounds * _CELL.itemsize).tolist())]
     return np.frombuffer(b"".join(digests), "<u8")
+
+
+def hash_keys(keys: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """A 64-bit key for each of the user's own, such as a contributor's id, and which of them are missing.
+
+    An id is hashed as text, and so is never rounded. 7, 7.0 and "7" are one id, since a column of whole
+    numbers changes its type for the sake of one other cell.
+    """
+    given = np.asarray(keys, object)
+    if given.ndim != 1:
+        raise ValueError(f"keys must hold one value for each row, not an array of shape {given.shape}")
+    codes, distinct = factorize(given)
+    names = list(map(_spelling, distinct))
+    hashed = np.array(list(map(text_key, names)), np.uint64)
+    return hashed[codes], np.array([not name for name in names], bool)[codes]
+
+
+def text_key(text: str) -> int:
+    return int.from_bytes(sha256(text.encode(errors="surrogatepass")).digest()[:8], "little")
+
+
+def _spelling(key: object) -> str:
+    if pd.isna(key) is True:
+        return ""
+    whole = isinstance(key, int | float | np.floating | np.bool_) and key % 1 == 0
+    return str(int(key) if whole else key).strip()  # type: ignore[call-overload]
 
 
 def content_order(X: Data, keys: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -99,5 +125,5 @@ def _column_codes(column: pd.Series, exact: bool) -> np.ndarray:
     codes = _number_codes(np.array([0.0 if isinstance(cell, str) else cell for cell in cells]), exact)
     for index, cell in enumerate(cells):
         if isinstance(cell, str):
-            codes[index] = int.from_bytes(sha256(cell.encode(errors="surrogatepass")).digest()[:8], "little")
+            codes[index] = text_key(cell)
     return codes[positions]

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from fastcert.ensemble.data import as_data
-from fastcert.ensemble.hashing import content_order, mix, row_keys
+from fastcert.ensemble.hashing import content_order, hash_keys, mix, row_keys
 
 WHOLE = np.random.default_rng(0).integers(0, 4, (300, 400))
 
@@ -110,3 +110,10 @@ def test_a_hostile_cell_changes_no_other_key(honest, hostile):
     assert keys(column(hostile, honest, "z")) == keys(column(hostile)) + keys(column(honest, "z"))
     assert keys(np.array([[hostile], [honest]], object)) == keys(column(hostile, honest))
     assert keys(column(hostile)) != keys(column(honest))
+
+
+def test_an_id_is_hashed_exactly_whatever_its_neighbours_make_of_its_type():
+    keys, missing = hash_keys([7, 7.0, "7", 2**60, 2**60 + 1, "a", "a\0b", None, np.nan, " "])
+    assert keys[0] == keys[1] == keys[2] == hash_keys(np.array([7], np.uint64))[0][0]
+    assert len(set(keys[2:7])) == 5
+    assert missing.tolist() == [False] * 7 + [True] * 3
