@@ -51,6 +51,19 @@ def test_many_classes(seed):
     check_against_truth(Case(ballots, {"aggregation": "runoff"}, oracle.Ensemble(scores)), [1])
 
 
+@pytest.mark.parametrize(
+    ("r", "groups"), [(4, None), (6, None), (2, np.arange(14) % 3), (3, np.arange(14) // 12)]
+)
+def test_enumeration_of_long_attacks_on_several_blocks_of_samples(r, groups):
+    random = np.random.default_rng(r)
+    votes = (random.integers(1, 4, (300, 14)) * (random.random((300, 14)) < 0.3 - r / 30)).astype(np.uint8)
+    case = Case(Ballots(votes), {"groups": groups})
+    (claim,) = case.certify([r], method="exact")
+    assert claim.samplewise < claim.lower == claim.upper
+    assert case.finding(claim, "lower", checkable=None).detail == "every attack was tried"
+    assert case.finding(claim, "lower", lower=claim.lower + 1, upper=claim.lower + 1).status == "failed"
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_whatever_the_certifier_claims_is_checked(seed):
     case = random_case(seed)

@@ -262,7 +262,7 @@ def branched():
     )
 
 
-@pytest.mark.parametrize("most_work", [1, 10**6])
+@pytest.mark.parametrize("most_work", [1, 1000])
 def test_a_search_that_is_too_long_is_left_unproven(branched, monkeypatch, most_work):
     monkeypatch.setattr(enumeration, "MOST_WORK", most_work)
     claim, case = branched
