@@ -98,6 +98,33 @@ def test_the_bound_is_the_maximum_of_a_quadratic_above_the_flips(seed):
     assert verdict(program, multipliers, most + 1e-10) == TOO_WEAK
 
 
+def magnitude(program, m):
+    """A bound on all that is added up to make the matrix, term by term."""
+    (gain, need), fill = program.constraints(np.arange(6)), (QUOTAS / [3, 4])[GROUPS]
+    total = 4 * m.pairs.sum() + 4 * abs(m.diagonal).sum()
+    for sample, weight in enumerate(program.weight * m.blend):
+        own, base = np.flatnonzero(sample == OWNER), 1
+        if m.rlt and (level := m.rlt.level[sample]):
+            on, off = (v[m.rlt.starts[sample] : m.rlt.starts[sample + 1]] for v in (m.rlt.on_flip, m.rlt.off_flip))
+            base = (1 + level**2 + 3 * sum(abs(on) + abs(off))) / (2 * level)
+            total += 2 * weight * (sum(abs(off)) - sum(off[off < 0]))
+        else:
+            weight /= 1 - (1 - round(m.offset[own[0]]) / m.offset[own[0]]) ** 2
+        size = base + (need + gain @ fill + np.linalg.norm(gain, axis=1)) / m.offset
+        total += sum(weight * (size[k] + (m.back[k] > 0) * size[k - m.back[k]]) ** 2 / (1 - m.correlation[k] ** 2) for k in own)
+    return total * (1 + fill @ (1 - fill))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_allowance_for_rounding_has_every_term(seed, monkeypatch):
+    monkeypatch.setattr(moment, "_ROUNDOFF", 2.0**-20)
+    program, multipliers = random_leaf(seed)
+    share = 8 * (6 + 4 * 7 + 64) * 2.0**-20
+    enough = (maximum(program, multipliers) + share * (magnitude(program, multipliers) + program.weight.sum())) / (1 - share)
+    assert verdict(program, multipliers, enough + 1e-6) == "valid"
+    assert verdict(program, multipliers, enough - 1e-6) == TOO_WEAK
+
+
 def test_weights_of_forty_bits():
     program, multipliers = random_leaf(1)
     most, unit = maximum(program, multipliers), 2**40
@@ -194,6 +221,19 @@ def test_forged_rlt_multipliers(change, message):
     program, multipliers = random_leaf(1)
     forged = replace(multipliers, rlt=replace(multipliers.rlt, **change(multipliers.rlt)))
     assert verdict(program, forged, 1000) == message
+
+
+def test_a_sample_has_no_more_rlt_multipliers_than_variables():
+    program, multipliers = random_leaf(1)
+    rlt = RltMultipliers(multipliers.rlt.level, np.array([0, 8, 8, 8]), np.zeros(8, int), *np.zeros((2, 8)))
+    assert "`starts` does not divide" in verdict(program, replace(multipliers, rlt=rlt), 1000)
+
+
+def test_a_matrix_that_is_not_a_number_is_not_negative():
+    form = -np.eye(4)
+    assert moment._is_negative(form.copy(), np.zeros(3, int), 1)
+    form[3, 3] = np.nan
+    assert not moment._is_negative(form, np.zeros(3, int), 1)
 
 
 def test_a_leaf_that_would_fill_the_memory_is_left_unproven(monkeypatch):

@@ -160,6 +160,13 @@ def test_an_implication_holds_for_every_small_set():
     assert found > 1000
 
 
+def test_one_constraint_within_reach_is_too_many():
+    gain, need = np.array([[1, 1, 0], [1, 1, 0]]), np.array([3, 2])
+    program = replace(counting_program([0, 0, 0], [2]), constraints=lambda at: (gain[at], need[at]))
+    assert program.out_of_reach(np.array([0]))
+    assert not program.out_of_reach(np.array([0, 1]))
+
+
 def counting_program(groups, quotas):
     """Its one constraint spells out the attack in binary."""
     gain = 2 ** np.arange(len(groups))[None]
