@@ -11,10 +11,9 @@ import numpy as np
 
 from fastcert._runtime.arguments import as_budgets, as_confidence, as_jobs, as_seconds, as_whole, check_choice
 from fastcert._runtime.effort import Effort
-from fastcert.bounds.curve import trace
-from fastcert.bounds.members import members_of
+from fastcert.bounds.curve import subject_of, trace
 from fastcert.problem.objective import Objective, each_class
-from fastcert.problem.question import pose
+from fastcert.problem.pose import pose
 from fastcert.records.claims import Claim, Claims
 from fastcert.records.names import BLOCK_SIZE, MEDIAN, METHODS
 from fastcert.records.threat import ThreatModel
@@ -33,7 +32,8 @@ class Description(TypedDict, total=False):
     """One edit controls any this many members: the safe description of most designs of one's own."""
     design: str | None
     """`partition` by default; `hash` with `groups`, `bootstrap` with `membership`, `overlap` with `overlap`.
-    Say `finite` if the membership's rows are hash buckets."""
+    Say `finite` if the membership's rows are hash buckets, and `neighbors` if the votes are radius
+    neighbours' counts, of shape (samples, classes)."""
     threat: str | ThreatModel | None
     """`insert-delete`, where r counts inserted and deleted rows, or `modify`, where it counts rows changed in
     place. The default is the first, except for a bootstrap, which covers only the second."""
@@ -106,7 +106,7 @@ def certify(
 
     def claims_on(objective: Objective, chosen: list[int] | None, share: float) -> Claims[Claim]:
         setting = question.setting(objective, confidence)
-        subject = members_of(question, safe_edits, objective, setting, method, block_size)
+        subject = subject_of(question, safe_edits, objective, setting, method, block_size)
         return trace(subject, chosen, effort.share(share), progress=progress, partial=partial)
 
     whole = claims_on(objective, chosen, 0.5 if recalls else 1)
@@ -137,5 +137,5 @@ def radii(
 def predict(votes: Any, **description: Unpack[Description]) -> np.ndarray:
     """The class number, or with `aggregation="median"` the value, that is certified for each sample."""
     if MEDIAN in (description.get("aggregation"), getattr(votes, "aggregation", None)):
-        return pose(votes, None, Effort(), **description | {"tolerance": 0}).rule.prediction
-    return pose(votes, None, Effort(), **description).rule.prediction.astype(np.int64)
+        return pose(votes, None, Effort(), **description | {"tolerance": 0}).prediction
+    return pose(votes, None, Effort(), **description).prediction.astype(np.int64)

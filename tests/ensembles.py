@@ -4,7 +4,7 @@ import numpy as np
 
 from fastcert._runtime.effort import Effort
 from fastcert.bounds.problem import Problem
-from fastcert.problem.question import pose
+from fastcert.problem.pose import pose
 
 DESIGNS = ("partition", "hash", "finite", "bootstrap")
 
@@ -70,3 +70,14 @@ def problem_of(votes, edits, weight=None, **description):
         question.rule, question.reach, edits, int(weight[safe].sum()), np.flatnonzero(~safe), weight
     )
     return problem, problem.attacked(question.reach.blind_attack(edits))
+
+
+def lifelike_counts(seed, n_samples, n_classes, size):
+    """Counts of near rows: up to about `size` of the true class, and fewer of two classes like it."""
+    random = np.random.default_rng(seed)
+    labels, counts = random.integers(n_classes, size=n_samples), np.zeros((n_samples, n_classes), int)
+    for step, scale in (1, 0.2), (2, 0.1), (0, 1):
+        counts[np.arange(n_samples), (labels + step) % n_classes] = (
+            size * scale * random.gamma(1.5, 0.5, n_samples)
+        )
+    return counts, labels

@@ -125,3 +125,52 @@ class Regression(Brute):
         return all(
             abs(lower_median([*honest, *forged]) - self.centres[i]) <= self.widths[i] for forged in forgeries
         )
+
+
+class Neighbours:
+    """Training rows as pairs (label, the samples that it is near), which an attack really edits."""
+
+    def __init__(self, rows, n_samples, n_classes, labels=None, new_classes=()):
+        self.rows, self.samples, self.known = rows, range(n_samples), list(range(n_classes))
+        self.classes = [*self.known, *new_classes]
+        self.winners = self.predict(rows)
+        self.eligible = [i for i in self.samples if labels is None or self.winners[i] == labels[i]]
+
+    def predict(self, rows):
+        classes = {*self.known, *(label for label, _ in rows)}
+        return [plurality([label for label, near in rows if i in near], classes) for i in self.samples]
+
+    def collective(self, r, modify=False):
+        """Try every deletion, and every insertion of a row that is near any set of samples."""
+        nears = [
+            set(near) for size in range(len(self.samples) + 1) for near in combinations(self.samples, size)
+        ]
+        fewest = len(self.eligible)
+        for n_deleted in range(min(r, len(self.rows)) + 1):
+            for kept in combinations(self.rows, len(self.rows) - n_deleted):
+                for new in combinations_with_replacement(
+                    product(self.classes, nears), n_deleted if modify else r - n_deleted
+                ):
+                    winners = self.predict([*kept, *new])
+                    fewest = min(fewest, sum(winners[i] == self.winners[i] for i in self.eligible))
+        return fewest
+
+
+def fewest_survivors_of_counts(counts, weights, r, modify):
+    """Over every number of insertions and deletions for each class, each near whatever it harms."""
+    classes = range(len(counts[0]))
+
+    def survives(line, inserted, deleted):
+        winner = max(classes, key=lambda c: (line[c], -c))
+        after = [
+            max(0, line[c] - deleted.count(c)) if c == winner else line[c] + inserted.count(c)
+            for c in classes
+        ]
+        return max(classes, key=lambda c: (after[c], -c)) == winner
+
+    return min(
+        sum(weight for line, weight in zip(counts, weights, strict=True) if survives(line, inserted, deleted))
+        for n_deleted in ([r] if modify else range(r + 1))
+        for deleted in combinations_with_replacement(classes, n_deleted)
+        for inserted in combinations_with_replacement(classes, r if modify else r - n_deleted)
+    )

@@ -76,6 +76,20 @@ SCIP_NODES = {10_000: 200, 40_000: 1}
 SCIP_ENTRIES = 200_000
 """With more entries, SCIP gains less in minutes than the moment bound in seconds."""
 
+# Radius neighbours, as bench/test_neighbors.py times them.
+
+MOST_PAIRS = 1 << 21
+"""Samples times rivals in reach. The root's bound reads them a dozen times, in about 0.2 s."""
+BOX_WORK_A_SECOND = 1.4e8
+BOX_WORK = 130_000_000
+"""Without a time limit: about a second."""
+
+
+def most_boxes(n_pairs: int, n_classes: int, unlimited: bool) -> int:
+    """The checker reads every pair at every leaf, and a leaf's proof takes a byte for each variable."""
+    return int(min((3e9 if unlimited else 3e8) / (n_pairs + 2 * n_classes), 2**25 / n_classes, 2**20)) + 1
+
+
 # The sweep.
 
 ANOTHER_PASS_SECONDS = 0.2

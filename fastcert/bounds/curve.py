@@ -10,10 +10,31 @@ from fastcert._runtime.effort import Effort
 from fastcert._runtime.signals import winding_down
 from fastcert.bounds import grid
 from fastcert.bounds.interval import Interval
+from fastcert.bounds.members import Members
+from fastcert.bounds.neighbors import Neighbors
 from fastcert.bounds.subject import Subject
 from fastcert.bounds.sweep import Sweep
+from fastcert.problem.objective import Objective
+from fastcert.problem.question import MembersQuestion, NeighborsQuestion, Question
 from fastcert.records.claims import Claim, Claims
 from fastcert.records.proofs import SearchProof
+from fastcert.records.setting import Setting
+
+
+def subject_of(
+    question: Question,
+    safe_edits: np.ndarray,
+    objective: Objective,
+    setting: Setting,
+    method: str,
+    block_size: int,
+) -> Subject:
+    samples = np.flatnonzero((safe_edits >= 0) & (objective.weight > 0))
+    shared = setting, samples, safe_edits[samples], objective.weight.astype(np.int64), question.edits_per_r
+    if isinstance(question, NeighborsQuestion):
+        return Neighbors(*shared, int(question.ballots.votes.max()) + 1, method, question.vote)
+    assert isinstance(question, MembersQuestion)
+    return Members(*shared, question.reach.max_edits, method, question.rule, question.reach, block_size)
 
 
 def trace(

@@ -10,13 +10,9 @@ from fastcert.bounds.auto import plan
 from fastcert.bounds.interval import Interval
 from fastcert.bounds.problem import Problem
 from fastcert.bounds.subject import Subject
-from fastcert.problem.objective import Objective
-from fastcert.problem.question import Question
 from fastcert.problem.reach import Reach
 from fastcert.problem.rules import VotingRule
-from fastcert.problem.threat import edits_per_r
 from fastcert.records.claims import Claim
-from fastcert.records.setting import Setting
 
 
 @dataclass(frozen=True)
@@ -41,27 +37,3 @@ class Members(Subject):
     def with_attack(self, claim: Claim, moves: np.ndarray) -> Claim:
         members = tuple(self.reach.members(moves).tolist())
         return replace(claim, attack=members, attack_rows=self.reach.edited_rows(np.sort(moves)))
-
-
-def members_of(
-    question: Question,
-    safe_edits: np.ndarray,
-    objective: Objective,
-    setting: Setting,
-    method: str,
-    block_size: int,
-) -> Members:
-    samples, reach = np.flatnonzero((safe_edits >= 0) & (objective.weight > 0)), question.reach
-    per_r = edits_per_r(question.threat)
-    return Members(
-        setting,
-        samples,
-        safe_edits[samples],
-        objective.weight.astype(np.int64, copy=False),
-        per_r,
-        reach.max_edits,
-        method,
-        question.rule,
-        reach,
-        block_size,
-    )

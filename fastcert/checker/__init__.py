@@ -12,17 +12,22 @@ from fastcert.checker.elections import as_election
 from fastcert.checker.enumeration import check_by_enumeration
 from fastcert.checker.margins import Margins
 from fastcert.checker.moment import check_moment
+from fastcert.checker.neighbors import Counts, check_boxes
 from fastcert.checker.setting import check_breaking_point, weigh
 from fastcert.checker.verdicts import Failed, Unproven, require
 from fastcert.records.ballots import Ballots
 from fastcert.records.claims import Claim, Claims
-from fastcert.records.proofs import MomentProof, Proof
+from fastcert.records.names import NEIGHBORS
+from fastcert.records.proofs import BoxProof, MomentProof, Proof, SearchProof
 from fastcert.records.setting import Setting
 
 __all__ = ["Finding", "verify"]
 
 _SEARCHES = ("exact", "milp", "decomposition")
-_PROOF_CHECKS: dict[type, Callable[[Any, Margins, np.ndarray, int], None]] = {MomentProof: check_moment}
+_PROOF_CHECKS: dict[tuple[type, type], Callable[[Any, Any, np.ndarray, int], None]] = {
+    (MomentProof, Margins): check_moment,
+    (BoxProof, Counts): check_boxes,
+}
 """For each kind of proof that can be checked, a function that returns only if `lower` survives its edits."""
 
 
@@ -62,8 +67,14 @@ def verify(
     # An overflow ends in a value that is not finite, which no check accepts.
     with np.errstate(all="ignore"):
         try:
-            election = as_election(setting, ballots)
-            margins = Margins(election, as_attacker(setting, groups, membership))
+            margins: Margins | Counts
+            if NEIGHBORS in (setting.design, setting.aggregation, ballots.aggregation):
+                margins, whole = Counts(setting, ballots), []
+            else:
+                margins = Margins(as_election(setting, ballots), as_attacker(setting, groups, membership))
+                whole = [
+                    _judge(None, "breaking point", partial(check_breaking_point, setting, margins.attacker))
+                ]
             audits = [_Audit(curve, setting, margins, ballots, rerun)]
             for part in curve.by_class:
                 require(not part.by_class and setting.metric != "robustness", "it can have no recalls")
@@ -73,7 +84,7 @@ def verify(
             return [Finding(None, "setting", "failed", str(error))]
         return [
             Finding(None, "setting", "checked", "it fits the votes and the design"),
-            _judge(None, "breaking point", partial(check_breaking_point, setting, margins.attacker)),
+            *whole,
             *audits[0].findings(),
             *(
                 replace(finding, claim=f"class {audit.curve.setting.target}: {finding.claim}")
@@ -99,14 +110,14 @@ class _Audit:
         self,
         curve: Claims[Claim],
         setting: Setting,
-        margins: Margins,
+        margins: Margins | Counts,
         ballots: Ballots,
         rerun: Callable[[Any], int] | None,
     ) -> None:
         require(all(claim.setting == setting for claim in curve), "its certificates differ in their settings")
         require(curve[0].r >= 0 and curve.budgets == sorted(set(curve.budgets)), "its budgets do not rise")
-        self.curve, self.margins, self.attacker, self.rerun = curve, margins, margins.attacker, rerun
-        self.weight = weigh(setting, ballots.labels) * margins.election.eligible
+        self.curve, self.margins, self.rerun = curve, margins, rerun
+        self.weight = weigh(setting, ballots.labels) * margins.eligible
         self.proven = 0
         """The best lower bound so far. Budgets are taken from the largest down, so it goes on holding."""
 
@@ -131,21 +142,17 @@ class _Audit:
 
     def _samplewise(self, r: int, count: int) -> str:
         require(r >= 0 and count >= 0, "a number is negative")
-        safe = self.margins.safe(self.weight, self.attacker.edits(r), count)
+        safe = self.margins.safe(self.weight, self.margins.edits(r), count)
         require(safe >= count, f"at r = {r}, the margins show only {safe}")
         return "the margins were counted again"
 
     def _upper(self, claim: Claim) -> str:
-        members = set(claim.attack)
-        known = all(0 <= member < claim.setting.n_members for member in members)
-        require(known and len(members) == len(claim.attack), "the attack names a member twice, or no member")
-        require(self.attacker.can_make(claim), "the attack is over budget")
-        left = self.margins.survivors(self.weight, np.array(claim.attack, int))
+        left = self.margins.left_by(claim, self.weight)
         require(left == claim.upper, f"the attack leaves {left}")
         return "the attack is within budget, and was counted again"
 
     def _lower(self, claim: Claim) -> str:
-        edits = self.attacker.edits(claim.r)
+        edits = self.margins.edits(claim.r)
         safe = self.margins.safe(self.weight, edits, claim.lower)
         self.proven = max(self.proven, safe)
         require(claim.samplewise <= claim.lower <= claim.upper, "the bounds are out of order")
@@ -153,7 +160,7 @@ class _Audit:
         if claim.lower <= safe:
             return "the margins alone prove it"
         require(claim.method != "samplewise", f"the margins show only {safe}")
-        if claim.proof is not None and type(claim.proof) in _PROOF_CHECKS:
+        if claim.proof is not None and not isinstance(claim.proof, SearchProof):
             return self._proof(claim.proof, claim.r, claim.lower)
         if claim.lower <= self.proven:
             return "it follows from another bound that was checked"
@@ -162,14 +169,17 @@ class _Audit:
         return how
 
     def _proof(self, proof: Proof, r: int, lower: int) -> str:
-        require(type(proof) in _PROOF_CHECKS, "its proof is not of a kind that can be checked")
-        require(proof.edits >= self.attacker.edits(r), "the proof is for a smaller budget")
+        kind = type(proof), type(self.margins)
+        require(kind in _PROOF_CHECKS, "its proof is not of a kind that can be checked")
+        require(proof.edits >= self.margins.edits(r), "the proof is for a smaller budget")
         require(lower >= 0, "a number is negative")
-        _PROOF_CHECKS[type(proof)](proof, self.margins, self.weight, lower)
+        _PROOF_CHECKS[kind](proof, self.margins, self.weight, lower)
         self.proven = max(self.proven, lower)
         return "the proof was evaluated"
 
     def _search(self, claim: Claim, edits: int) -> str:
+        if isinstance(self.margins, Counts):
+            raise Unproven(f"at least {self.proven} are proven; it comes without its tree of boxes")
         try:
             check_by_enumeration(self.margins, self.weight, edits, claim.lower)
         except Unproven as reason:

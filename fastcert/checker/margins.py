@@ -7,6 +7,8 @@ import numpy as np
 from fastcert.checker.attacker import Attacker, Quotas
 from fastcert.checker.counting import batches
 from fastcert.checker.elections import Clauses, Election
+from fastcert.checker.verdicts import require
+from fastcert.records.claims import Claim
 
 
 class Margins:
@@ -14,6 +16,7 @@ class Margins:
 
     def __init__(self, election: Election, attacker: Attacker) -> None:
         self.election, self.attacker = election, attacker
+        self.eligible, self.edits = election.eligible, attacker.edits
         parts = election.batches(np.arange(len(election.votes)))
         self._fewest = np.concatenate([election.fewest(part) for part in parts])
         self.quick_radii = attacker.short_of(self._fewest)
@@ -36,6 +39,17 @@ class Margins:
         """A weight of samples that each survive `edits`. It takes the quick radii if they show `enough`."""
         quick = int(weight @ (self.quick_radii >= edits))
         return quick if quick >= enough else int(weight @ (self.radii >= edits))
+
+    def left_by(self, claim: Claim, weight: np.ndarray) -> int:
+        """The weight that survives the claim's attack, which must be within its budget."""
+        members = set(claim.attack)
+        known = all(0 <= member < claim.setting.n_members for member in members)
+        require(known and len(members) == len(claim.attack), "the attack names a member twice, or no member")
+        require(
+            self.attacker.can_make(claim) and not (claim.inserted or claim.deleted),
+            "the attack is over budget",
+        )
+        return self.survivors(weight, np.array(claim.attack, int))
 
     def survivors(self, weight: np.ndarray, members: np.ndarray) -> int:
         """The weight of the samples that no ballots from `members` can flip."""

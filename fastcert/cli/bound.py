@@ -10,7 +10,18 @@ import click
 from fastcert.cli import INTERRUPTED, inputs, outputs
 from fastcert.cli.budgets import budgets_option
 from fastcert.cli.cluster import cluster
-from fastcert.records.names import BLOCK_SIZE, METHODS
+from fastcert.records.names import BLOCK_SIZE, METHODS, METRICS
+
+FALLS_SHORT = 4
+_AS_IN_PYTHON = (
+    "target",
+    "by_class",
+    "confidence",
+    "tolerance",
+    "relative_tolerance",
+    "method",
+    "block_size",
+)
 
 result_options = inputs.options(
     outputs.output_options("A .json file holds the proofs, for verify and compare."), outputs.plot_option
@@ -20,6 +31,22 @@ result_options = inputs.options(
 @click.command(short_help="Certify how many predictions survive r edits.")
 @budgets_option()
 @inputs.vote_options
+@inputs.metric_option(*METRICS)
+@click.option("--class", "target", metavar="NAME", help="The class whose recall to certify.")
+@click.option("--by-class", is_flag=True, help="Also certify the recall of every class.")
+@click.option(
+    "--confidence",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="LEVEL",
+    help="Also bound the metric on future samples, at a level such as 0.95.",
+)
+@click.option(
+    "--require",
+    type=click.FloatRange(0, 1),
+    metavar="SHARE",
+    help=f"Exit with status {FALLS_SHORT} if less than this is certified at any budget of --r.",
+)
+@inputs.tolerance_options
 @inputs.setting_options
 @click.option(
     "--method", type=click.Choice(METHODS), default="auto", show_default=True, help="How to prove it."
@@ -44,9 +71,8 @@ result_options = inputs.options(
 @result_options
 def bound(
     budgets: list[int] | None,
-    method: str,
+    require: float | None,
     time_limit: float | None,
-    block_size: int,
     jobs: int | None,
     scheduler: str | None,
     progress: bool | None,
@@ -57,29 +83,36 @@ def bound(
 ) -> None:
     """Certify how many of the predictions in VOTES survive any r edits of the training set.
 
-    VOTES is an .npz, .npy, .pth, CSV or TSV file of (samples, members) votes, or of (samples, members,
-    classes) scores. The truth lies between `certified`, which is proven, and what survives the `best attack`.
-    Ctrl-C stops early, with intervals that still hold.
+    VOTES is an .npz, .npy, .pth, Parquet, CSV or TSV file. It holds (samples, members) votes or real
+    predictions, (samples, members, classes) scores, or the counts of radius neighbours. The truth lies
+    between `certified`, which is proven, and what survives the `best attack`. Ctrl-C stops early, with
+    intervals that still hold.
     """
     start = time.monotonic()
     from fastcert.api import certify
+    from fastcert.report import wording
 
     if plot:
         from fastcert.report.plot import save_plot  # Slow to import, so it counts against the time limit.
 
-    given = inputs.load(**source)
+    if require is not None and (budgets is None or require != require):
+        raise click.UsageError("--require needs a share from 0 to 1, and --r, the budget at which to meet it")
+    keywords = {name: source.pop(name) for name in _AS_IN_PYTHON}
+    given = inputs.load(
+        **source, real=(keywords["tolerance"], keywords["relative_tolerance"]) != (None, None)
+    )
     outputs.check_apart([*output, *plot], given.paths)
     with cluster(scheduler):
         curve = certify(
             given.ballots,
             budgets,
-            method=method,
             time_limit=None if time_limit is None else max(time_limit - (time.monotonic() - start), 1e-3),
-            block_size=block_size,
             n_jobs=jobs,
             progress=sys.stderr.isatty() if progress is None else progress,
             partial=True,
             threat=given.threat,
+            metric=source["metric"],
+            **keywords,
         )
 
     writers = dict.fromkeys(outputs.PLOTS, lambda path: save_plot(path, {"": curve})) | {".json": curve.save}
@@ -88,3 +121,7 @@ def bound(
     )
     if curve.interrupted:
         sys.exit(INTERRUPTED)
+    if require is not None and (weakest := curve[-1]).share < require:
+        certified = wording.share(weakest.lower, weakest.setting.total)
+        click.echo(f"At r = {weakest.r}, {certified} is certified, short of {100 * require:g}%.", err=True)
+        sys.exit(FALLS_SHORT)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fastcert.cli import subsets
-from fastcert.records.names import AGGREGATIONS, DESIGNS, THREATS
+from fastcert.records.names import AGGREGATIONS, DESIGNS, MEDIAN, NEIGHBORS, THREATS
 
 if TYPE_CHECKING:
     from fastcert.files.held import Held
@@ -60,11 +60,21 @@ vote_options = options(
         help="VOTES is (members, samples), or is not, however it looks.",
     ),
 )
-metric_option = click.option(
-    "--metric",
-    type=click.Choice(["accuracy", "robustness"]),
-    show_default="accuracy if there are labels",
-    help="Count predictions that stay correct, or that stay the same.",
+
+
+def metric_option(*choices: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--metric",
+        type=click.Choice(choices),
+        show_default="accuracy if there are labels",
+        help="What to count. Under robustness, the predictions that stay the same, right or wrong.",
+    )
+
+
+_WIDTH: dict[str, Any] = {"type": click.FloatRange(min=0), "metavar": "X"}
+tolerance_options = options(
+    click.option("--tolerance", **_WIDTH, help="Regression: how far from the label a prediction may lie."),
+    click.option("--relative-tolerance", **_WIDTH, help="The same as a share of the label, such as 0.1."),
 )
 overlap_options = options(
     click.option("--groups", type=PATH, metavar="FILE", help="Hash bagging: a group number for each member."),
@@ -81,11 +91,10 @@ overlap_options = options(
     click.option("--in-order", is_flag=True, help="For --finite and --average: column i is member i."),
 )
 setting_options = options(
-    metric_option,
     overlap_options,
     click.option(
         "--design",
-        type=click.Choice(DESIGNS),
+        type=click.Choice([*DESIGNS, NEIGHBORS]),
         show_default="from VOTES or the flags above",
         help="How training rows were assigned to members.",
     ),
@@ -135,12 +144,13 @@ def load(
     threat: str | None = None,
     aggregation: str | None = None,
     sampled: bool = False,
+    real: bool = False,
     **layout_flags: Any,
 ) -> Inputs:
     """Read and validate what the flags name.
 
-    With `sampled`, the design is a bootstrap whose membership need not be known. `layout_flags` are the
-    fields of a `Layout`.
+    With `sampled`, the design is a bootstrap whose membership need not be known. With `real`, the votes
+    are a regression's outputs. `layout_flags` are the fields of a `Layout`.
     """
     from fastcert.files.layout import Layout
     from fastcert.files.names import quoted
@@ -150,7 +160,8 @@ def load(
     from fastcert.votes.research import averaged
 
     layout = Layout(**layout_flags, gaps=means_empty(abstain))
-    held = read_votes(file, layout, aggregation)
+    aggregation = aggregation or (MEDIAN if real else NEIGHBORS if design == NEIGHBORS else None)
+    held = read_votes(file, replace(layout, real=aggregation in (MEDIAN, NEIGHBORS)), aggregation)
     with naming(file):
         if average:
             held = averaged(held, ((path.name, read_votes(path, layout, aggregation)) for path in average))
@@ -158,13 +169,15 @@ def load(
             held = held.with_labels(
                 read_vector(labels, "labels", len(held.array), held.ids), f"in {labels.name}"
             )
-        if metric == "accuracy" and held.labels is None:
-            raise ValueError("it has no labels, which accuracy needs; give --labels FILE or --label-column")
+        if metric not in (None, "robustness") and held.labels is None:
+            raise ValueError(
+                "it has no labels, which that metric needs; give --labels FILE or --label-column"
+            )
         held = subsets.with_flags(held, "bootstrap" if sampled else design, groups, membership, overlap)
         held = subsets.with_research(held, finite, 1 + len(average), in_order)
         # Groups or a membership fit only one axis, unless both are as long.
         fitted = finite or held.groups is not None or held.membership is not None
-        oriented = layout.transpose is not None or held.certain
+        oriented = layout.transpose is not None or held.certain or held.aggregation == NEIGHBORS
         oriented |= bool(fitted) and len(held.array) != held.array.shape[1]
         ballots = _ballots(held, _classes(held, classes), abstain, oriented)
 
@@ -194,7 +207,7 @@ def _ballots(held: Held, classes: Classes | None, abstain: str | None, oriented:
         aggregation=held.aggregation or "plurality",
     )
     ballots = build(held, classes, keep_scores=held.aggregation == "runoff")
-    if not oriented and looks_transposed(ballots):
+    if not oriented and held.aggregation != MEDIAN and looks_transposed(ballots):
         raise ValueError(
             f"the votes were read as {ballots.n_samples:,} samples by {ballots.n_members:,} members, but "
             "look like (members, samples); pass --transpose if they are, or else --no-transpose"

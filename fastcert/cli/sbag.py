@@ -17,7 +17,7 @@ _SIZE: dict[str, Any] = {"type": click.IntRange(min=1), "required": True, "metav
 @click.option("--alpha", default=0.001, show_default=True, help="The chance that any certificate is wrong.")
 @budgets_option()
 @inputs.vote_options
-@inputs.metric_option
+@inputs.metric_option("accuracy", "robustness")
 @outputs.output_options()
 def sbag(
     train_size: int,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fastcert.cli import inputs
-from fastcert.records.names import BLOCK_SIZE
+from fastcert.records.names import BLOCK_SIZE, NEIGHBORS
 
 if TYPE_CHECKING:
     from fastcert.records.claims import Claim
@@ -88,7 +88,7 @@ def _load(setting: Setting, source: dict[str, Any]) -> inputs.Inputs:
         raise ValueError("the result was certified with abstentions, so give --abstain VALUE")
     facts = {
         "samples": (setting.n_samples, ballots.n_samples),
-        "members": (setting.n_members, ballots.n_members),
+        "members": (setting.n_members, 0 if threat.design == NEIGHBORS else ballots.n_members),
         "overlap": (setting.overlap, threat.overlap),
         "unit": (setting.unit, threat.unit),
     }

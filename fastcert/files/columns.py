@@ -50,7 +50,7 @@ def split_columns(frame: Any, layout: Layout) -> Held:
 
     ids = [i for i in rest if role(names[i]) == "id"] + [i for i in rest if role(names[i]) == "index"]
     if not layout.columns:
-        if len(rest) <= 8 and not layout.axes:
+        if len(rest) <= 8 and not (layout.axes or layout.real):
             check_wide([frame.iloc[:, i].to_numpy() for i in rest])
         chosen, first_is_ids = _members(frame, names, rest, label, layout)
         ids += [0] * first_is_ids
@@ -96,9 +96,12 @@ def _members(
     # In a few rows, any member may disagree with the rest; only a column with no name is then suspect.
     suspects = [i for i in members if len(frame) >= LONG_RUN or as_number(names[i]) is not None]
     is_first_open = 0 in suspects and not (size > 1 and family)
-    foreign, ids = (
-        {members[i] for i in found} for found in find_strays(frame.iloc[:, members], is_first_open)
-    )
+    if layout.real and (not numbered or as_number(names[members[-1]]) is not None):
+        raise ValueError(
+            "only names such as m0, m1, ... tell columns of amounts apart; name them with --columns"
+        )
+    found = ([], []) if layout.real else find_strays(frame.iloc[:, members], is_first_open)
+    foreign, ids = ({members[i] for i in columns} for columns in found)
     first_is_ids = 0 in ids and (is_first_open or 0 in odd)
     strays = {i for i in odd if i in foreign} | ({0} if first_is_ids else set())
 

@@ -10,16 +10,22 @@ from fastcert.files.layout import Layout
 from fastcert.files.limits import MAX_CLASSES
 from fastcert.files.names import matching, plain
 from fastcert.files.sources import BARE, Arrays
-from fastcert.records.names import AGGREGATIONS, DESIGNS, OVERLAP, UNITS
+from fastcert.records.names import DESIGNS, MEDIAN, NEIGHBORS, OVERLAP, UNITS
 from fastcert.records.provenance import Provenance
 
-RESERVED = (*npz.KEYS, "counts")
+RESERVED = npz.KEYS
 """Names under which an only array is not taken for whatever is wanted."""
 SLACK = 1 << 20
 """Labels or groups may be this much too long, and still be read to give a better message."""
 _REMARKS = ("accuracy", "comment", "dataset", "date", "description", "name", "note", "notes", "seed")
 """Keys that say nothing about the ballots or the subsets."""
 _LONGEST_PROVENANCE = 1 << 24
+_BALLOT_KEYS = {
+    "plurality": ("votes", "scores"),
+    "runoff": ("scores", "votes"),
+    MEDIAN: ("predictions",),
+    NEIGHBORS: ("counts",),
+}
 
 
 def read_keys(arrays: Arrays, layout: Layout, aggregation: str | None) -> Held:
@@ -31,17 +37,25 @@ def read_keys(arrays: Arrays, layout: Layout, aggregation: str | None) -> Held:
     if version is not None and not 1 <= version <= npz.VERSION:
         raise ValueError(f"it has format version {version}, and this fastcert reads up to {npz.VERSION}")
 
-    recorded = _choice(arrays, "aggregation", AGGREGATIONS)
+    design = _choice(arrays, "design", (*DESIGNS, OVERLAP, NEIGHBORS))
+    recorded = _choice(arrays, "aggregation", tuple(_BALLOT_KEYS))
+    recorded = recorded or (NEIGHBORS if design == NEIGHBORS else None)
     if aggregation and recorded not in (None, aggregation):
         raise ValueError(f"it records the aggregation {recorded!r}, not {aggregation!r}")
     aggregation = aggregation or recorded
-    key = arrays.pick(("scores", "votes") if aggregation == "runoff" else ("votes", "scores"), RESERVED)
-    for unknown in (other for other in arrays.keys if other not in (key, *npz.KEYS)):
+    key = _ballot_key(arrays, aggregation)
+    others = {name for names in _BALLOT_KEYS.values() for name in names} - {
+        *_BALLOT_KEYS[aggregation or "plurality"]
+    }
+    for unknown in (
+        other for other in arrays.keys if other != key and (other in others or other not in npz.KEYS)
+    ):
         raise ValueError(
             f"it has an array named {unknown[:80]!r}, which could bear on the result; rename it to 'labels', "
             "'groups', 'membership' or another key of a vote file, or pass it over with --ignore"
         )
     array, shape = layout.arrange(arrays.get(key))
+    shape = shape.replace("members", "classes") if aggregation == NEIGHBORS else shape
     # Only a run-off ensemble wrote rankings, which are unsigned.
     if version == 1 and aggregation is None and key == "scores" and array.dtype.kind == "u":
         raise ValueError(
@@ -60,7 +74,7 @@ def read_keys(arrays: Arrays, layout: Layout, aggregation: str | None) -> Held:
         open_classes=bool(_scalar(arrays, "open_classes", "b")),
         abstain=abstain,
         aggregation=aggregation,
-        design=_choice(arrays, "design", (*DESIGNS, OVERLAP)),
+        design=design or (NEIGHBORS if aggregation == NEIGHBORS else None),
         groups=arrays.get("groups", longest + SLACK),
         membership=stored_membership(arrays),
         overlap=_scalar(arrays, "overlap", "iu"),
@@ -71,6 +85,18 @@ def read_keys(arrays: Arrays, layout: Layout, aggregation: str | None) -> Held:
         certain=version is not None or bool(layout.axes),
         from_research=arrays.is_torch,
     )
+
+
+def _ballot_key(arrays: Arrays, aggregation: str | None) -> str:
+    if aggregation is None and "counts" in arrays.keys:
+        raise ValueError(
+            "it holds counts, not members' votes; if they are of near rows, pass --design neighbors"
+        )
+    if aggregation is None and arrays.keys == ["predictions"]:
+        return "predictions"  # an only array may have any name, and fractions will show if it is not of votes
+    if aggregation is None and "predictions" in arrays.keys and {"votes", "scores"}.isdisjoint(arrays.keys):
+        raise ValueError("it holds predictions; pass --tolerance for regression, or rename them to 'votes'")
+    return arrays.pick(_BALLOT_KEYS[aggregation or "plurality"], RESERVED)
 
 
 def stored_membership(arrays: Arrays) -> Any:

@@ -21,6 +21,8 @@ class Layout:
     header: bool | None = None
     gaps: bool = False
     """Whether an empty cell is a vote: an abstention."""
+    real: bool = False
+    """Whether the cells are amounts rather than classes, and so tell nothing of their columns."""
 
     def __post_init__(self) -> None:
         if self.axes and sorted(self.axes) not in map(sorted, (AXES[:2], [*AXES[:2], AXES[3]], AXES)):

@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastcert.files.atomic import atomic_path
+from fastcert.records.names import MEDIAN, NEIGHBORS
 from fastcert.records.provenance import Provenance
 
 VERSION = 2
 SPARSE_KEYS = ("membership_shape", "membership_indptr", "membership_indices")
 KEYS = (
-    *("version", "votes", "scores", "labels", "ids", "classes", "open_classes", "abstain", "aggregation"),
+    *("version", "votes", "scores", "predictions", "counts", "labels", "ids"),
+    *("classes", "open_classes", "abstain", "aggregation"),
     *("design", "groups", "membership", *SPARSE_KEYS, "overlap", "unit", "provenance"),
 )
 _LARGEST_DENSE = 1 << 24
@@ -27,6 +29,8 @@ def save_votes(
     *,
     votes: ArrayLike | None = None,
     scores: ArrayLike | None = None,
+    predictions: ArrayLike | None = None,
+    counts: ArrayLike | None = None,
     labels: ArrayLike | None = None,
     classes: Sequence[object] | np.ndarray | None = None,
     design: str | None = None,
@@ -46,7 +50,9 @@ def save_votes(
         path: Where to write. The file appears whole or not at all.
         votes: (samples, members) class numbers or names.
         scores: (samples, members, classes), in place of `votes` or beside them.
-        labels: The true class of each sample.
+        predictions: (samples, members) real outputs of a regression, in place of `votes`.
+        counts: (samples, classes) numbers of near training rows, in place of `votes`.
+        labels: The true class or value of each sample.
         classes: Every class, in tie order. Whole-number `votes` and `labels` are positions in this list.
         design: How training rows were assigned to members.
         groups: For hash bagging, a group number for each member.
@@ -60,18 +66,22 @@ def save_votes(
         ids: A name for each sample.
         provenance: What the ensemble was trained on and what it trusts, for the reader of a result.
     """
-    if votes is None and scores is None:
-        raise ValueError("there is nothing to save: give votes or scores")
+    if sum([votes is not None or scores is not None, predictions is not None, counts is not None]) != 1:
+        raise ValueError("give votes or scores, or else predictions, or else counts")
+    if counts is not None:
+        design = aggregation = NEIGHBORS
     given = {
         "version": VERSION,
         "votes": votes,
         "scores": scores,
+        "predictions": predictions,
+        "counts": counts,
         "labels": labels,
         "ids": ids,
         "classes": None if classes is None else [str(name) for name in classes],
         "open_classes": open_classes or None,
         "abstain": abstain,
-        "aggregation": aggregation,
+        "aggregation": aggregation if predictions is None else MEDIAN,
         "design": design,
         "groups": groups,
         "overlap": overlap,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastcert._runtime.arguments import as_whole, check_choice
-from fastcert.records.names import DESIGNS, OVERLAP, THREATS, UNITS
+from fastcert.records.names import DESIGNS, NEIGHBORS, OVERLAP, THREATS, UNITS
 from fastcert.records.threat import ThreatModel
 
 _NEEDS = {
@@ -38,13 +38,17 @@ def as_threat_model(
     if len(given) > 1:
         raise ValueError(f"give {given[0]} or {given[1]}, not both")
     design = design or (_IMPLIES[given[0]] if given else "partition")
-    check_choice("design", design, (*DESIGNS, OVERLAP))
+    check_choice("design", design, (*DESIGNS, OVERLAP, NEIGHBORS))
     check_choice("unit", unit or "row", UNITS)
     threat = threat or ("modify" if design == "bootstrap" else "insert-delete")
     check_choice("threat", threat, THREATS)
 
     needed, meaning = _NEEDS.get(design, ("groups", None))
-    if given not in ([], [needed]):
+    if design == NEIGHBORS and unit == "contributor":
+        raise ValueError(
+            "neighbours cannot count contributors, since each of their rows has a vote; use bagging"
+        )
+    if given not in ([], [needed]) or (given and design == NEIGHBORS):
         raise ValueError(f"design {design!r} takes no {given[0]}")
     if meaning and not given:
         raise ValueError(f"design {design!r} needs {needed}, {meaning}")

@@ -12,9 +12,10 @@ class Ballots:
     """Validated votes. Build them with `as_ballots`. The arrays may be the caller's own, and read-only."""
 
     votes: np.ndarray
-    """(samples, members) class indices: C-contiguous uint8 or uint16."""
+    """(samples, members) class indices: C-contiguous uint8 or uint16.
+    Under the aggregation `median`, real outputs; under `neighbors`, (samples, classes) counts."""
     labels: np.ndarray | None = None
-    """The true class index of each sample, int64."""
+    """The true class index of each sample, int64, or in regression its true value."""
     classes: tuple[str, ...] | None = None
     """Class names in tie order. None where the votes are plain numbers."""
     scores: np.ndarray | None = None

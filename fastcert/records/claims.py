@@ -37,6 +37,10 @@ class Claim:
     """Where `lower` rests on a long search, the best bound with a proof that is quick to check."""
     notes: tuple[str, ...] = field(default=(), compare=False)
     """Each size or cap that made a method drop out or weaken."""
+    inserted: tuple[tuple[int, int], ...] = ()
+    """Against neighbours, the best attack's insertions as pairs (class index, rows). A new class is -1."""
+    deleted: tuple[tuple[int, int], ...] = ()
+    """Its deletions."""
 
     @property
     def n_samples(self) -> int:

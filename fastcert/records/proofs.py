@@ -74,7 +74,25 @@ class MomentProof:
     """If the variables are rows of the membership, those rows. Otherwise they are the members, by group."""
 
 
-Proof = SearchProof | MomentProof
+@dataclass(frozen=True, eq=False)
+class BoxProof:
+    """For radius neighbours, a tree that splits the attacks into boxes, with multipliers at each leaf."""
+
+    kind: ClassVar[str] = "boxes"
+    edits: int
+    lost: np.ndarray
+    """The samples that are given up."""
+    variables: np.ndarray
+    """In preorder, upper halves first: the variable that a node splits, or -1 at a leaf."""
+    middles: np.ndarray
+    """For each node, the largest value in its lower half."""
+    leans: np.ndarray
+    """(leaves, variables): which of a pair of variables is charged more of a shortfall."""
+    prices: np.ndarray
+    """(leaves, 2): the Lagrange multipliers of the budgets."""
+
+
+Proof = SearchProof | MomentProof | BoxProof
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,4 +100,4 @@ class Checkable:
     """A weaker bound than a search's, whose proof is quick to check."""
 
     lower: int
-    proof: MomentProof
+    proof: MomentProof | BoxProof

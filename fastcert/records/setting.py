@@ -14,6 +14,7 @@ class Setting:
     is accuracy on the class `target`, and `balanced` is the mean of the classes' recalls."""
     n_samples: int
     n_members: int
+    """0 for radius neighbours."""
     aggregation: str
     design: str
     threat: str

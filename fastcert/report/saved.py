@@ -27,11 +27,12 @@ MAX_PROOF_BYTES = 2 << 30
 
 _CHOICES = {
     "metric": names.METRICS,
-    "aggregation": (*names.AGGREGATIONS, names.MEDIAN),
-    "design": (*names.DESIGNS, names.OVERLAP),
+    "aggregation": (*names.AGGREGATIONS, names.MEDIAN, names.NEIGHBORS),
+    "design": (*names.DESIGNS, names.OVERLAP, names.NEIGHBORS),
     "threat": names.THREATS,
     "unit": names.UNITS,
 }
+_METHODS = (*names.METHODS, names.BOXES)
 _LEFT_OUT = "A proof was too large to save."
 
 
@@ -129,8 +130,9 @@ def _check_setting(setting: Setting) -> None:
     """What any code that shows a result may take for granted."""
     for key, choices in _CHOICES.items():
         require(getattr(setting, key) in choices, f"{key} must be one of {', '.join(choices)}")
-    for key in ("n_samples", "n_members", "total", "draws"):
+    for key in ("n_samples", "total", "draws"):
         require(1 <= getattr(setting, key) < 2**63, f"{key} is out of range")
+    require((setting.design != names.NEIGHBORS) <= setting.n_members < 2**63, "n_members is out of range")
     low, high = setting.breaking_point or (0, 0)
     require(0 <= low <= high < 2**63, "breaking_point must be an interval")
     require(0 <= (setting.constant or 0) <= setting.total, "constant is out of range")
@@ -158,4 +160,6 @@ def _check_counts(curve: Claims[Claim]) -> None:
         require(
             all(0 <= member < curve.setting.n_members for member in claim.attack), "attack is out of range"
         )
-        require(claim.method in names.METHODS, f"method must be one of {', '.join(names.METHODS)}")
+        require(claim.method in _METHODS, f"method must be one of {', '.join(_METHODS)}")
+        n_classes = len(curve.setting.classes or ()) or 2**63
+        require(all(-1 <= c < n_classes for c, _ in claim.inserted + claim.deleted), "attack is out of range")

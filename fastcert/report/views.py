@@ -31,6 +31,12 @@ def _bounds(claim: Claim) -> dict[str, Any]:
     return {key: getattr(claim, key) for key in keys} | future
 
 
+def _edits(claim: Claim) -> dict[str, Any]:
+    if claim.setting.n_members:
+        return {}
+    return {"inserted": claim.inserted, "deleted": claim.deleted, "attack_in_words": wording.attack(claim)}
+
+
 def _records(curve: Curve) -> list[dict[str, Any]]:
     parts = [curve, *curve.by_class]
     named = any(part.setting.target is not None for part in parts)
@@ -54,7 +60,9 @@ def _document(curve: Curve) -> dict[str, Any]:
         "aacr": curve.aacr,
         "interrupted": curve.interrupted,
         "results": [
-            _bounds(c) | {key: getattr(c, key) for key in ("n_samples", "attack", "attack_rows", "notes")}
+            _bounds(c)
+            | {key: getattr(c, key) for key in ("n_samples", "attack", "attack_rows", "notes")}
+            | _edits(c)
             for c in curve
         ],
         "by_class": list(map(_document, curve.by_class)),

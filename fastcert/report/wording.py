@@ -17,7 +17,12 @@ METRICS = {
 }
 INTERRUPTED = "The run was interrupted. Every interval holds, but some are wider than they would have been."
 _EDITS = {"insert-delete": "training rows inserted or deleted", "modify": "training rows modified"}
-_VOTES = {"plurality": "plurality vote", "runoff": "run-off election", "median": "median"}
+_VOTES = {
+    "plurality": "plurality vote",
+    "runoff": "run-off election",
+    "median": "median",
+    "neighbors": "radius neighbours",
+}
 _ASSUMPTIONS = {
     "partition": "the members were trained on disjoint subsets, so that an insertion or a deletion "
     "controls one member",
@@ -27,6 +32,8 @@ _ASSUMPTIONS = {
     "controls the members that one bucket feeds",
     "bootstrap": "the membership matrix shows every row that each member drew, so that a modified row "
     "controls the members that drew it",
+    "neighbors": "each training row adds at most one to a sample's counts, in its own class, whatever the "
+    "other rows are",
     "overlap": "an insertion or a deletion controls at most {overlap:,} of the members",
 }
 _CLASSES_SHOWN = 30
@@ -72,7 +79,22 @@ def rounded(value: float, *, up: bool = False) -> str:
 
 
 def counts(n_samples: int, n_members: int) -> str:
-    return f"{n_samples:,} sample{'s' * (n_samples != 1)}, {n_members:,} member{'s' * (n_members != 1)}"
+    sizes = {"sample": n_samples, "member": n_members}
+    return ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in sizes.items() if n)
+
+
+def attack(claim: Claim) -> str:
+    """The best attack on neighbours, in plain words."""
+    classes = claim.setting.classes
+
+    def step(verb: str, label: int, rows: int) -> str:
+        named = "with a new label" if label < 0 else f"labelled {classes[label] if classes else label}"
+        return f"{verb} {rows:,} row{'s' * (rows != 1)} {named}"
+
+    steps = [step("insert", *pair) for pair in claim.inserted] + [
+        step("delete", *pair) for pair in claim.deleted
+    ]
+    return ", ".join(steps)
 
 
 def title(setting: Setting, subject: str | None = None) -> str:
@@ -137,7 +159,8 @@ def terms(setting: Setting) -> list[str]:
             "attack, if the test samples were drawn independently, and played no part in choosing the "
             "ensemble or r."
         )
-    said += [breaking_point(setting), *tie_order(setting.classes)]
+    nothing_near = "A sample with no near row is given the first class."
+    said += [breaking_point(setting) if setting.n_members else nothing_near, *tie_order(setting.classes)]
     said += ["Edits that bring a new class, which may win ties, are covered."] * setting.open_classes
     said += ["A member that abstains can still be made to vote."] * setting.abstentions
     return said + list(setting.provenance.reading)
@@ -154,6 +177,7 @@ def remarks(curve: Curve) -> list[str]:
             where = "at any r here" if len(beaten) == len(curve) else f"from r = {beaten[0]} on"
             baseline += f" The certificate is no better than that {where}."
         said.append(baseline)
+    said += [f"Best attack at r = {claim.r}: {words}." for claim in curve if (words := attack(claim))]
     for notes, run in groupby(curve, key=lambda claim: claim.notes):
         budgets = [claim.r for claim in run]
         said += [f"At r = {interval((budgets[0], budgets[-1]))}, {note}." for note in notes]

@@ -10,20 +10,31 @@ from fastcert.files.held import Held
 from fastcert.files.limits import MAX_CLASSES, MAX_MEMBERS, check_size
 from fastcert.files.names import quoted
 from fastcert.records.ballots import Ballots
+from fastcert.records.names import MEDIAN, NEIGHBORS
 from fastcert.votes.classes import Classes, name_of, value_of
 from fastcert.votes.coding import Coded, encode, index_type
+from fastcert.votes.counts import as_counts
 from fastcert.votes.doubts import check_no_label_column, check_scores, check_votes
+from fastcert.votes.outputs import as_outputs
 from fastcert.votes.scores import abstentions, first_choices
 
 
 def build(held: Held, classes: Classes | None, keep_scores: bool) -> Ballots:
     array = held.array
     _check_shape(array)
-    if not held.certain:
-        (check_votes if array.ndim == 2 else check_scores)(array)
-    if array.ndim == 2:
+    if held.aggregation in (MEDIAN, NEIGHBORS) and held.abstain is not None:
+        raise ValueError("only the members of a classifier can abstain")
+    if held.aggregation == MEDIAN:
+        ballots = as_outputs(array, held.labels)
+    elif held.aggregation == NEIGHBORS:
+        ballots = relabelled(as_counts(array, classes), held.labels, classes or Classes())
+    elif array.ndim == 2:
+        if not held.certain:
+            check_votes(array)
         ballots = _from_votes(array, held.labels, classes, held.abstain)
     else:
+        if not held.certain:
+            check_scores(array)
         ballots = _from_scores(array, held.labels, classes, held.abstain, held.votes)
     check_ranked(ballots, keep_scores)
     if held.headerless:

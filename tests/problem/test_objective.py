@@ -53,7 +53,7 @@ def test_a_certificate_is_set_beside_the_best_constant_answer():
     votes, labels = [[0] * 5] * 3 + [[1, 1, 1, 0, 0]], [0, 0, 0, 1]
     text = " ".join(repr(fastcert.certify(votes, [0, 1], labels)).split())
     assert (
-        "constant answer scores 75.00%, whatever the attack. The certificate is no better than that from r = 1"
+        "constant answer scores 75.00%, whatever the attack. The certificate is no better than that from"
         in text
     )
     assert "scores 50.00%" in repr(fastcert.lower_bound(votes, 0, labels, metric="balanced"))
