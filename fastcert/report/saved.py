@@ -150,6 +150,9 @@ def _check_setting(setting: Setting) -> None:
 
 def _check_counts(curve: Claims[Claim]) -> None:
     total = curve.setting.total
+    for part in curve.by_class:
+        is_recall = part.setting.metric == "recall" and part.budgets == curve.budgets and not part.by_class
+        require(is_recall, "by_class must hold recalls at the same budgets")
     require(all(a < b for a, b in pairwise([-1, *curve.budgets])), "its budgets do not rise from 0")
     require(
         all(0 <= r < 2**63 and 0 <= n <= total for r, n in curve.samplewise), "samplewise is out of range"

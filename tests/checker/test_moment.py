@@ -105,13 +105,18 @@ def magnitude(program, m):
     for sample, weight in enumerate(program.weight * m.blend):
         own, base = np.flatnonzero(sample == OWNER), 1
         if m.rlt and (level := m.rlt.level[sample]):
-            on, off = (v[m.rlt.starts[sample] : m.rlt.starts[sample + 1]] for v in (m.rlt.on_flip, m.rlt.off_flip))
+            on, off = (
+                v[m.rlt.starts[sample] : m.rlt.starts[sample + 1]] for v in (m.rlt.on_flip, m.rlt.off_flip)
+            )
             base = (1 + level**2 + 3 * sum(abs(on) + abs(off))) / (2 * level)
             total += 2 * weight * (sum(abs(off)) - sum(off[off < 0]))
         else:
             weight /= 1 - (1 - round(m.offset[own[0]]) / m.offset[own[0]]) ** 2
         size = base + (need + gain @ fill + np.linalg.norm(gain, axis=1)) / m.offset
-        total += sum(weight * (size[k] + (m.back[k] > 0) * size[k - m.back[k]]) ** 2 / (1 - m.correlation[k] ** 2) for k in own)
+        total += sum(
+            weight * (size[k] + (m.back[k] > 0) * size[k - m.back[k]]) ** 2 / (1 - m.correlation[k] ** 2)
+            for k in own
+        )
     return total * (1 + fill @ (1 - fill))
 
 
@@ -120,7 +125,9 @@ def test_the_allowance_for_rounding_has_every_term(seed, monkeypatch):
     monkeypatch.setattr(moment, "_ROUNDOFF", 2.0**-20)
     program, multipliers = random_leaf(seed)
     share = 8 * (6 + 4 * 7 + 64) * 2.0**-20
-    enough = (maximum(program, multipliers) + share * (magnitude(program, multipliers) + program.weight.sum())) / (1 - share)
+    enough = (
+        maximum(program, multipliers) + share * (magnitude(program, multipliers) + program.weight.sum())
+    ) / (1 - share)
     assert verdict(program, multipliers, enough + 1e-6) == "valid"
     assert verdict(program, multipliers, enough - 1e-6) == TOO_WEAK
 

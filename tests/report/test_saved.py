@@ -134,6 +134,14 @@ def test_a_malformed_result_names_the_cause(path, old, new, cause):
         saved.load(path)
 
 
+def test_each_class_has_the_budgets_of_the_whole(path):
+    top = json.loads(FIXTURE.read_text())
+    del top["by_class"][1]["results"][0]
+    path.write_text(json.dumps(top))
+    with pytest.raises(ValueError, match="recalls at the same budgets"):
+        saved.load(path)
+
+
 @pytest.mark.parametrize("stated", [4, 30_000_000, 2_000_000_000])
 def test_a_small_file_is_not_unpacked_into_a_large_array(stated):
     node = {"$array": base64.b64encode(zlib.compress(bytes(30_000_000))).decode(), "dtype": "uint8"}
