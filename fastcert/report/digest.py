@@ -30,7 +30,7 @@ def digest(ballots: Ballots, threat: ThreatModel) -> str:
         if ballots.labels is not None:
             add("targets", ballots.labels, "<f8", _one_form)
     else:
-        add("votes", ballots.votes, "u1" if ballots.votes.max() < 256 else "<u2")
+        add("votes", ballots.votes, f"<u{np.min_scalar_type(ballots.votes.max()).itemsize}")
         if ballots.labels is not None:
             add("labels", ballots.labels, "<u2")
     if ballots.scores is not None:

@@ -78,6 +78,17 @@ def test_a_false_claim_that_is_called_a_search_does_not_verify(monkeypatch):
     run("verify r.json v.npz --rerun", 1)
 
 
+def test_a_regression(monkeypatch):
+    outputs, targets = SCORES[..., 0], SCORES[..., 0].mean(axis=1)
+    np.savez("y.npz", predictions=outputs, labels=targets)
+    fastcert.certify(outputs, range(4), targets, tolerance=0.5).save("r.json")
+    run("verify r.json y.npz")
+    monkeypatch.setattr(enumeration, "MOST_WORK", 1)
+    run("verify r.json y.npz --rerun")
+    edit(lambda top: top.update(tolerance=0.4))
+    run("verify r.json y.npz", 1)
+
+
 @pytest.mark.parametrize(
     ("recorded", "denial", "cause"),
     [

@@ -40,6 +40,7 @@ def test_the_content_does():
         of(as_ballots(VOTES.reshape(4, 2))),
         of(as_ballots(VOTES[::-1])),
         of(as_ballots(VOTES + 256)),
+        of(Ballots(VOTES + 256 + 2**16, aggregation="neighbors")),
         of(as_ballots(VOTES, [2, 1])),
         of(as_ballots(VOTES, [2, 0])),
         of(BALLOTS, groups=[0, 0, 1, 1]),
