@@ -32,7 +32,7 @@ def subject_of(
     samples = np.flatnonzero((safe_edits >= 0) & (objective.weight > 0))
     shared = setting, samples, safe_edits[samples], objective.weight.astype(np.int64), question.edits_per_r
     if isinstance(question, NeighborsQuestion):
-        return Neighbors(*shared, int(question.ballots.votes.max()) + 1, method, question.vote)
+        return Neighbors(*shared, question.vote.max_edits, method, question.vote)
     assert isinstance(question, MembersQuestion)
     return Members(*shared, question.reach.max_edits, method, question.rule, question.reach, block_size)
 
@@ -55,7 +55,7 @@ def trace(
             {r: intervals[subject.edits(r)].lower for r in budgets}, subject.setting.total
         )
 
-    add(chosen or grid.covering(max(radii, default=0) + 1))
+    add(chosen or subject.covering())
     with winding_down(effort) if partial else nullcontext():
         sweep.solve(effort)
         # More time raises the curve, so the median is sought again in the time that is kept back.

@@ -29,6 +29,10 @@ class Neighbors(Subject):
                 f"the method {self.method!r} is for ensembles; neighbours take auto, exact or samplewise"
             )
 
+    def covering(self) -> list[int]:
+        # The class that gets the insertions keeps its samples long after every radius has run out.
+        return [*super().covering(), self.max_edits]
+
     def with_attack(self, claim: Claim, moves: np.ndarray) -> Claim:
         inserted, deleted = (
             tuple((c - self.vote.shift, rows) for c, rows in enumerate(half) if rows)
@@ -78,8 +82,7 @@ class Neighbors(Subject):
 def _plain_attacks(found: np.ndarray, edits: int) -> Iterator[np.ndarray]:
     """The search's attack, and then insertions alone, for which no count can run out."""
     yield found
-    for rival in range(2):
-        yield np.where(np.arange(len(found)) == rival, edits, 0)
+    yield np.pad([edits - edits // 2, edits // 2], (0, len(found) - 2))
 
 
 def _search_subspaces(search: Search, pairs: np.ndarray, edits: int, effort: Effort) -> None:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from fastcert._runtime.effort import Effort
+from fastcert.bounds import grid
 from fastcert.bounds.interval import Interval
 from fastcert.records.claims import Claim
 from fastcert.records.setting import Setting
@@ -34,6 +35,10 @@ class Subject(ABC):
     @abstractmethod
     def with_attack(self, claim: Claim, moves: np.ndarray) -> Claim:
         """The claim, with `moves` put in the user's terms."""
+
+    def covering(self) -> list[int]:
+        """Round budgets that cover the curve."""
+        return grid.covering(int(self.safe_edits.max(initial=0)) // self.edits_per_r + 1)
 
     def edits(self, r: int) -> int:
         return min(r * self.edits_per_r, self.max_edits)

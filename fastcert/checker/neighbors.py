@@ -45,7 +45,8 @@ class Counts:
         return np.where(classes == winner, _NEVER, np.maximum(needs, 1))
 
     def edits(self, r: int) -> int:
-        return min(r, int(self.counts.max()) + 1)
+        """Once two classes can each be lifted past every count, more edits do no more."""
+        return min(r, 2 * int(self.counts.max()) + 2)
 
     def safe(self, weight: np.ndarray, edits: int, enough: int = 0) -> int:
         return int(weight @ (self.fewest > self.pools * edits))

@@ -34,11 +34,11 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def _names_option(flag: str, metavar: str, meaning: str) -> Callable[[Any], Any]:
-    return click.option(flag, metavar=metavar, help=meaning, callback=lambda _, __, text: _split(text))
+    return click.option(flag, metavar=metavar, help=meaning, type=_split, default="")
 
 
-def _split(text: str | None) -> tuple[str, ...]:
-    return () if text is None else tuple(name.strip() for name in text.split(","))
+def _split(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",")) if text else ()
 
 
 vote_options = options(

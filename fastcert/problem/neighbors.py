@@ -19,6 +19,7 @@ class Neighbourhoods:
     def __init__(self, ballots: Ballots, modify: bool) -> None:
         self.counts, self.shift, self.modify = ballots.votes, int(ballots.open_classes), modify
         self.n_classes, self.prediction = self.counts.shape[1] + self.shift, self.counts.argmax(axis=1)
+        self.max_edits = 2 * (int(self.counts.max()) + 1)  # enough for two classes each to outnumber all
         everyone = np.arange(len(self.counts))
         self.correct = everyone >= 0 if ballots.labels is None else self.prediction == ballots.labels
         fewest = np.concatenate([self._rhs(batch).min(axis=1) for batch in self._batches(everyone)])

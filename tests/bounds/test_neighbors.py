@@ -54,6 +54,21 @@ def test_the_interval_closes_on_the_worst_attack(seed, threat, metric):
     assert established(curve)
 
 
+@pytest.mark.parametrize("threat", THREATS)
+def test_a_budget_past_every_count_goes_on_doing_harm(threat):
+    counts = [[3, 0, 0], [0, 3, 0], [0, 0, 3], [3, 1, 0]]
+    curve = fastcert.certify(counts, [*range(10), 10**20], design="neighbors", threat=threat)
+    truths = [
+        fewest_survivors_of_counts(
+            counts, [1] * 4, min(r, 4 if threat == "modify" else 9), threat == "modify"
+        )
+        for r in curve.budgets
+    ]
+    assert all(c.lower <= truth <= c.upper for c, truth in zip(curve, truths, strict=True))
+    assert curve[-1].upper == fastcert.certify(counts, design="neighbors", threat=threat)[-1].upper == 0
+    assert established(curve)
+
+
 def test_a_deleted_row_must_exist():
     """Deleting class 0's one near row leaves a tie, which class 0 still wins."""
     vote = Neighbourhoods(as_counts([[1, 0]], None), modify=False)

@@ -92,3 +92,12 @@ def test_no_multipliers_prove_more_than_the_truth(seed, threat):
         proof = BoxProof(r, np.zeros(0, int), variables, middles, leans, prices)
         with pytest.raises(Failed, match="may hold an attack"):
             check_boxes(proof, Counts(curve.setting, curve.source.ballots), weight, truth + 1)
+
+
+def test_a_proof_for_the_largest_count_does_not_serve_every_budget():
+    curve = fastcert.certify([[3, 0, 0], [0, 3, 0], [0, 0, 3]], [4], design="neighbors")
+    assert curve[0].lower == 1
+    findings = verify(Claims((replace(curve[0], r=8),)), curve.source.ballots)
+    assert [finding.detail for finding in findings if finding.status == "failed"] == [
+        "the proof is for a smaller budget"
+    ]

@@ -117,6 +117,14 @@ def test_files_hold_what_is_printed():
     assert "<svg" in Path("curve.svg").read_text()
 
 
+def test_every_output_is_written_and_no_input_is_replaced():
+    run("bound plain.npz -r 1 -j 100000 -o a.json -o a.md --plot a.svg --plot a.png")
+    assert {path.suffix for path in Path().glob("a.*")} == {".json", ".md", ".svg", ".png"}
+    Path("votes.svg").write_text(table := Path("names.csv").read_text())
+    assert "is an input" in run("bound votes.svg -r 0 --plot votes.svg", 1).stderr
+    assert Path("votes.svg").read_text() == table
+
+
 def test_compare():
     run("bound plain.npz --r 0:4 -o partition.json")
     run("bound hash.npz --r 0,2 -o hash.json")
@@ -181,8 +189,10 @@ def test_start_up_imports_only_what_it_needs(line, unwanted):
     assert not imported & unwanted
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
-def test_ctrl_c_leaves_a_result_that_verifies():
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_a_result_that_verifies_beside_the_finished_one(number):
+    Path("result.json").write_text("finished")
     flags = ["--r", "1,14", "--method", "exact", "--progress", "-o", "result.json"]
     with subprocess.Popen(
         [*PROGRAM, "bound", DEMO_VOTES, *flags],
@@ -194,14 +204,15 @@ def test_ctrl_c_leaves_a_result_that_verifies():
     ) as process:
         try:
             process.stderr.read(1)  # The progress bar: certifying has begun.
-            process.send_signal(signal.SIGINT)
+            process.send_signal(number)
             printed, _ = process.communicate(timeout=60)
         finally:
             process.kill()
     assert process.returncode == 130
     assert b"interrupted" in printed
     Path("demo.npz").write_bytes(DEMO_VOTES.read_bytes())
-    assert " 0 failed" in run("verify result.json demo.npz").stdout
+    assert Path("result.json").read_text() == "finished"
+    assert " 0 failed" in run("verify result-interrupted.json demo.npz").stdout
 
 
 def test_a_cluster_gives_the_same_answer():
