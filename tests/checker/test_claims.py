@@ -276,7 +276,7 @@ def test_a_search_that_is_too_long_is_left_unproven(branched, monkeypatch, most_
     assert lower(replace(search, checkable=Checkable(103, claim.proof)))[:2] == ("not checked", 103)
     assert lower(replace(search, checkable=Checkable(105, claim.proof)))[:2] == ("checked", 105)
     assert lower(replace(search, checkable=Checkable(106, claim.proof)))[:2] == ("not checked", 98)
-    assert lower(replace(search, checkable=Checkable(-1, claim.proof)))[:2] == ("not checked", 98)
+    assert lower(replace(search, checkable=Checkable(-(10**400), claim.proof)))[:2] == ("not checked", 98)
     assert lower(search, rerun=lambda claim: 105) == ("checked", 105, "the search (exact) was run again")
     assert lower(search, rerun=lambda claim: 104) == ("failed", 98, "the search, run again, proves only 104")
     assert lower(replace(claim, proof=None), rerun=lambda claim: 105)[0] == "not checked"

@@ -31,3 +31,18 @@ def test_each_attack_in_turn_is_the_only_one_that_refutes(groups, r, monkeypatch
         claim = Claim(r, 0, 1, 1, (), None, "exact", setting)
         finding = Case(Ballots(votes), {"groups": groups}).finding(claim, "lower")
         assert finding.detail == f"controlling the members {attack} leaves 0"
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("r", [1, 2])
+def test_rows_that_overlap_and_differ_in_size(seed, r):
+    random = np.random.default_rng(seed)
+    votes, membership = (random.random((60, 13)) < 0.35).astype(np.uint8), random.random((8, 13)) < 0.2
+    truth = oracle.Ensemble(votes, membership=membership).collective(r)
+    setting = Setting("robustness", 60, 13, "plurality", "bootstrap", "modify", None)
+    claim, case = (
+        Claim(r, 0, 0, 60, (), (), "exact", setting),
+        Case(Ballots(votes), {"membership": membership}),
+    )
+    assert case.finding(claim, "lower", lower=truth).status == "checked"
+    assert case.finding(claim, "lower", lower=truth + 1).detail.endswith(f"leaves {truth}")
