@@ -17,7 +17,7 @@ class BuildBesideSource(build_ext):
 
 # No -march flag: a wheel must run on any processor of its architecture.
 # At -O3, GCC fuses the rounds of the tally and makes it slower.
-flags = ["/O2"] if sys.platform == "win32" else ["-O2", "-ftree-vectorize", "-g0"]
+flags = ["/O2"] if sys.platform == "win32" else ["-O2", "-ftree-vectorize", "-fpeel-loops", "-fno-strict-aliasing", "-g0"]
 setup(
     cmdclass={"build_ext": BuildBesideSource},
     ext_modules=cythonize(

@@ -1,5 +1,5 @@
 """Native code: arrays in, arrays out, no GIL, no policy.
 
-The Cython modules serve every call, so that a small job starts at once. The Numba modules serve the long
-searches, which gain from the host's vector width; they are imported on first use and cached.
+The Cython modules are ready at once, and `simd.pxd` lets them use the host's vector width. The Numba modules
+serve the moment bound; they are compiled for the host on first use and cached.
 """

@@ -2,6 +2,8 @@
 
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
+from fastcert._kernels.simd cimport cloned
+
 ctypedef fused wide_t:
     uint16_t
     uint32_t
@@ -15,19 +17,22 @@ cdef enum:
     BLOCK = 4096
 
 
+cdef cloned copy(const wide_t* source, narrow_t* target, Py_ssize_t n, wide_t* seen) noexcept nogil:
+    cdef wide_t bits = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        bits |= source[i]
+        target[i] = <narrow_t> source[i]
+    seen[0] = bits
+
+
 def narrow(const wide_t[::1] values, narrow_t[::1] out):
     if values.shape[0] != out.shape[0]:
         raise ValueError("values and out differ in length")
-    cdef Py_ssize_t start = 0, i, n
+    cdef Py_ssize_t start = 0
     cdef wide_t bits = 0
-    cdef const wide_t* source
-    cdef narrow_t* target
     with nogil:
-        while start < values.shape[0] and bits == <narrow_t>bits:
-            n = min(<Py_ssize_t>BLOCK, values.shape[0] - start)
-            source, target = &values[start], &out[start]
-            for i in range(n):
-                bits |= source[i]
-                target[i] = <narrow_t>source[i]
-            start += n
-    return bits == <narrow_t>bits
+        while start < values.shape[0] and bits == <narrow_t> bits:
+            copy(&values[start], &out[start], min(<Py_ssize_t> BLOCK, values.shape[0] - start), &bits)
+            start += BLOCK
+    return bits == <narrow_t> bits

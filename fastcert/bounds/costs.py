@@ -25,11 +25,25 @@ GLANCE_CELLS = 1 << 16
 """The sample-wise method anneals only up to this many contested votes, so that it costs what the radii do."""
 
 
-def annealing_step_seconds(n_constraints: int, reach: Reach) -> float:
-    """As `test_attack` in bench/test_kernels.py times it."""
-    if reach.overlaps:
-        return 1e-7 + n_constraints * (1.5e-9 + 6e-11 * reach.widest)
-    return 2e-7 + 2e-10 * reach.n_members + n_constraints * (2e-10 + 2e-8 / (reach.n_members + 30))
+def attack_seconds(ascent_step: float) -> float:
+    """What the default attack nominally takes."""
+    return 0.1 + 300 * ascent_step
+
+
+def ascent_step_seconds(n_constraints: int, reach: Reach) -> float:
+    return (
+        2e-4
+        + 4e-8 * reach.n_moves
+        + 3e-9 * len(reach.move_members)
+        + n_constraints * (1e-8 + 2e-11 * reach.n_members)
+    )
+
+
+def annealing_step_seconds(n_constraints: int, n_moves: int, width: int) -> float:
+    """`width` is the members in a move of a cover, and 0 under quotas."""
+    if width:
+        return 1e-7 + n_constraints * (1.5e-9 + 3e-10 * width)
+    return 2e-7 + 1e-9 * n_moves + n_constraints * 1e-9
 
 
 # Enumeration.

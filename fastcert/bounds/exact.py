@@ -2,27 +2,49 @@
 
 import threading
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from fastcert._kernels import enumerate as kernels
-from fastcert._kernels.lanes import WORDS, aligned
-from fastcert._kernels.layout import Layout
+from fastcert._kernels.enumerate import BITS, RESERVED, Search
 from fastcert._runtime.chunks import chunks
 from fastcert._runtime.effort import Effort
 from fastcert.bounds import costs
 from fastcert.bounds.interval import Interval
-from fastcert.bounds.layout import as_layout
+from fastcert.bounds.layout import Layout, aligned, as_layout
 from fastcert.bounds.problem import Problem
 from fastcert.problem.constraints import Constraints, spans
 from fastcert.problem.reach import Reach
 from fastcert.records.proofs import SearchProof
 
-_BITS = 64 * WORDS
 _MOST_LISTED = 1 << 26
 """The entries of the list of heads, of the list of tails, or of the moves' gains."""
 _CONSTRAINTS_A_CALL = 1 << 22
 _CALLS_A_TASK = 32
+
+
+class Order(NamedTuple):
+    """The constraints in the order of counting: those of samples with several, then the rest."""
+
+    columns: np.ndarray
+    """(moves, constraints): the gain of each move."""
+    rhs: np.ndarray
+    entry: np.ndarray
+    """Each constraint's vector in the table at level 1."""
+    ends: np.ndarray
+    """For the constraints of samples with several: 1 at the end of a clause, 2 at the end of the sample."""
+    n_levels: int
+    level_stride: int
+    scratch: int
+    """The first vector of the table past the levels."""
+    again: np.ndarray
+    """Picks that count again, for samples that weigh more than 1: once for each unit of each octal digit."""
+    digit_starts: np.ndarray
+
+    @property
+    def n_picks(self) -> int:
+        """Room for a vector number for each constraint, each sample with several, and one digit's repeats."""
+        return 2 * len(self.rhs) + int(np.diff(self.digit_starts).max()) * 8 // 7 + 16
 
 
 def bound(problem: Problem, known: Interval, effort: Effort, *, give_up: bool = False) -> Iterator[Interval]:
@@ -62,7 +84,7 @@ def maximise(
     head_ends = np.ascontiguousarray(heads[:, -1]) if split else np.array([-1], np.int32)
     n_tails = np.searchsorted(-tails[:, 0], -head_ends)
 
-    layout = as_layout(constraints, reach)
+    layout = as_layout(constraints, reach.move_starts, reach.move_members)
     gain = reach.lift(layout.columns[:, : len(constraints.rhs)].T)
     order = _order(constraints, layout, gain, len(first) - split)
     columns = np.ascontiguousarray(gain.T, np.min_scalar_type(order.n_levels))
@@ -71,7 +93,7 @@ def maximise(
     heads_a_call = max(1, heads_a_call // 256) if reach.overlaps else heads_a_call  # re-counts can be many
     tasks = [
         (block, part)
-        for block in chunks(len(tails), _BITS)
+        for block in chunks(len(tails), BITS)
         for part in chunks(
             int(np.searchsorted(head_ends, tails[block.start, 0])),
             _CALLS_A_TASK * _CONSTRAINTS_A_CALL // len(order.rhs),
@@ -85,14 +107,14 @@ def maximise(
         if pace.stopped:
             return to_beat, start
         own_tails, own_heads = np.ascontiguousarray(tails[block]), np.ascontiguousarray(heads[part])
-        counts = np.minimum(n_tails[part] - block.start, _BITS)
-        workspace = _workspace(layout, order, columns, own_tails, start, to_beat)
+        counts = np.minimum(n_tails[part] - block.start, BITS)
+        search = Search(layout, order, _table(order, columns, own_tails), own_tails, start, to_beat)
         pace.advance(costs.HEADS_A_TABLE)
         for call in chunks(len(counts), heads_a_call):
             if not pace.stopped:
-                kernels.search(layout, order, workspace, own_heads[call], own_tails, counts[call])
+                search.run(own_heads[call], counts[call])
                 pace.advance(call.stop - call.start)
-        return int(workspace.tallies[0]), workspace.best
+        return search.to_beat, np.array(search.best)
 
     best, moves = max(effort.map(run, tasks), key=lambda result: result[0])
     return best if pace.done == pace.total else None, moves
@@ -151,9 +173,9 @@ def _plan(constraints: Constraints, reach: Reach, edits: int) -> tuple[float, in
     n_constraints, tail_length = len(constraints.rhs), len(place) - split
     listed = np.maximum(n_heads * split, n_tails * tail_length)
     seconds = costs.enumeration_seconds(
-        vectors=(n_sets / _BITS + n_heads) * (100 + n_constraints + _digits(constraints.weight - 1).sum()),
+        vectors=(n_sets / BITS + n_heads) * (100 + n_constraints + _digits(constraints.weight - 1).sum()),
         head_length=split,
-        table_entries=(n_tails + _BITS) * n_constraints,
+        table_entries=(n_tails + BITS) * n_constraints,
         tail_members=reach.widest * tail_length,
         recounted=n_sets * n_constraints * (reach.overlaps and len(place) > 1),
         listed=listed,
@@ -168,7 +190,7 @@ def _digits(weight: np.ndarray) -> np.ndarray:
     return weight >> 3 * np.arange(n_digits)[:, None] & 7
 
 
-def _order(constraints: Constraints, layout: Layout, gain: np.ndarray, tail_length: int) -> kernels.Order:
+def _order(constraints: Constraints, layout: Layout, gain: np.ndarray, tail_length: int) -> Order:
     """Like shapes go together, which keeps branches predictable."""
     sizes = np.diff(constraints.starts)
     samples = np.argsort(-sizes, kind="stable")
@@ -181,50 +203,26 @@ def _order(constraints: Constraints, layout: Layout, gain: np.ndarray, tail_leng
     )
     digits = _digits(constraints.weight[samples] - 1)
     n_levels = int(gain.max()) * tail_length
-    prefixes = aligned((_BITS + 1, WORDS), np.uint64)
-    prefixes.view(np.uint8)[:] = np.packbits(np.tri(_BITS + 1, _BITS, -1, bool), axis=1, bitorder="little")
-    return kernels.Order(
-        columns=np.ascontiguousarray(gain[constraint].T),
-        rhs=layout.rhs[constraint].astype(np.int32),
-        entry=(kernels.RESERVED + constraint).astype(np.int32),
+    return Order(
+        columns=np.ascontiguousarray(gain[constraint].T, np.int32),
+        rhs=layout.rhs[constraint],
+        entry=(RESERVED + constraint).astype(np.int32),
         ends=ends[sizes[constraints.sample[constraint]] > 1],
         n_levels=n_levels,
         level_stride=len(gain),
-        scratch=kernels.RESERVED + n_levels * len(gain),
-        n_digits=len(digits),
+        scratch=RESERVED + n_levels * len(gain),
         again=np.repeat(np.tile(pick, len(digits)), digits.ravel()).astype(np.int32),
         digit_starts=np.append(0, np.cumsum(digits.sum(axis=1))),
-        prefixes=prefixes,
     )
 
 
-def _workspace(
-    layout: Layout,
-    order: kernels.Order,
-    columns: np.ndarray,
-    tails: np.ndarray,
-    start: np.ndarray,
-    to_beat: int,
-) -> kernels.Workspace:
+def _table(order: Order, columns: np.ndarray, tails: np.ndarray) -> np.ndarray:
     sums = columns[tails[:, 0]]
     for moves in tails.T[1:]:
         sums += columns[moves]
     sums = np.ascontiguousarray(sums.T)
-    n_picks = 2 * len(order.rhs) + int(np.diff(order.digit_starts).max()) * 8 // 7 + 16
-    table = aligned((order.scratch + len(order.rhs) // 2 + n_picks // 8 + 8, WORDS), np.uint64)
-    table[kernels.ALL] = ~np.uint64(0)
-    levels = (
-        table[kernels.RESERVED : order.scratch].view(np.uint8).reshape(order.n_levels, len(sums), 8 * WORDS)
-    )
+    table = aligned((order.scratch + len(order.rhs) // 2 + order.n_picks // 8 + 8, BITS // 64), np.uint64)
+    levels = table[RESERVED : order.scratch].view(np.uint8).reshape(order.n_levels, len(sums), BITS // 8)
     for level, vectors in enumerate(levels):
         vectors[:, : -(-len(tails) // 8)] = np.packbits(sums > level, axis=1, bitorder="little")
-    return kernels.Workspace(
-        table=table,
-        picks=np.empty(n_picks, np.int32),
-        again=np.empty_like(order.again),
-        slack=np.empty_like(layout.rhs),
-        held=np.empty(len(layout.columns), np.int32),
-        chosen=np.empty(len(start), np.int64),
-        best=start.astype(np.int64),
-        tallies=np.array([to_beat]),
-    )
+    return table

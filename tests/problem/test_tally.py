@@ -4,12 +4,13 @@ import pytest
 from fastcert.problem.tally import tally, top_two
 
 
-@pytest.mark.parametrize("n_members", [1, 15, 16, 17, 255, 256, 2032, 2033, 5000])
-@pytest.mark.parametrize("n_classes", [1, 2, 6, 7, 32, 33, 256, 1000])
+@pytest.mark.parametrize("n_members", [1, 2, 63, 64, 65, 256, 1984, 1985, 5000])
+@pytest.mark.parametrize("n_classes", [1, 2, 5, 6, 50, 51, 256, 1000])
 def test_counts_at_the_edges_of_the_packed_counters(n_members, n_classes):
     random = np.random.default_rng(n_members)
-    votes = random.integers(n_classes, size=(6, n_members)).astype(np.min_scalar_type(n_classes - 1))
+    votes = random.integers(n_classes, size=(70, n_members)).astype(np.min_scalar_type(n_classes - 1))
     votes[0], votes[1], votes[2, :-1] = n_classes - 1, 0, 0
+    votes[32:64] //= 2  # a tile with fewer classes than its neighbours
     counts = np.array([np.bincount(row, minlength=max(2, n_classes)) for row in votes])
     assert np.array_equal(tally(votes, counts.shape[1]), counts)
     order = np.argsort(-counts, axis=1, kind="stable")

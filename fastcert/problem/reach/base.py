@@ -28,6 +28,10 @@ class Reach(ABC):
     def group_sizes(self) -> np.ndarray:
         return np.bincount(self.move_groups)
 
+    @cached_property
+    def group_starts(self) -> np.ndarray:
+        return np.cumsum(self.group_sizes) - self.group_sizes
+
     @property
     def n_moves(self) -> int:
         return len(self.move_groups)
@@ -74,6 +78,14 @@ class Reach(ABC):
     @abstractmethod
     def lift(self, gain: np.ndarray) -> np.ndarray:
         """Each move's summed gain. Adding these up counts a shared member twice, in the attacker's favour."""
+
+    @abstractmethod
+    def shares(self, chances: np.ndarray) -> np.ndarray:
+        """The chance that each member is controlled, if moves are made independently with `chances`."""
+
+    @abstractmethod
+    def slope(self, chances: np.ndarray, shares: np.ndarray, by_share: np.ndarray) -> np.ndarray:
+        """The chain rule through `shares`: from a gradient over the members, that over the moves."""
 
     @abstractmethod
     def most_controlled(self, edits: np.ndarray | int) -> np.ndarray:

@@ -46,6 +46,18 @@ class Cover(Reach):
             lifted[part] = (self.matrix @ gain[part].T).T
         return lifted
 
+    def shares(self, chances: np.ndarray) -> np.ndarray:
+        return -np.expm1(np.log1p(-chances) @ self._real_matrix)
+
+    def slope(self, chances: np.ndarray, shares: np.ndarray, by_share: np.ndarray) -> np.ndarray:
+        return self._real_matrix @ (by_share * (1 - shares)) / (1 - chances)
+
+    @cached_property
+    def _real_matrix(self) -> sparse.csr_array:
+        return sparse.csr_array(
+            (np.ones(self.matrix.nnz), self.matrix.indices, self.matrix.indptr), self.matrix.shape
+        )
+
     def safe_edits(self, gain: np.ndarray, rhs: np.ndarray, effort: Effort) -> np.ndarray:
         members = tails(tally(gain, int(gain.max(initial=0)) + 1))
         safe = last_short_of(

@@ -23,6 +23,12 @@ class Quotas(Reach):
         in_order = (np.diff(self.move_members) > 0).all()
         return gain if in_order else gain.take(self.move_members, axis=1)
 
+    def shares(self, chances: np.ndarray) -> np.ndarray:
+        return np.bincount(self.move_members, chances)
+
+    def slope(self, chances: np.ndarray, shares: np.ndarray, by_share: np.ndarray) -> np.ndarray:
+        return by_share[self.move_members]
+
     def most_controlled(self, edits: np.ndarray | int) -> np.ndarray:
         sizes, n_groups = np.unique(self.group_sizes, return_counts=True)
         return np.minimum(np.asarray(edits)[..., None], sizes) @ n_groups
