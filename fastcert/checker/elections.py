@@ -264,7 +264,7 @@ class Median(Election):
         for part in self.batches(np.arange(n_samples)):
             outputs = ballots.votes[part].astype(float)
             outputs[np.isnan(outputs)] = np.inf
-            prediction = np.partition(outputs, (n - 1) // 2, axis=1)[:, [(n - 1) // 2]]
+            prediction = np.sort(outputs, axis=1)[:, [(n - 1) // 2]]
             centre = prediction if labels is None else labels[part, None].astype(float)
             tolerance = absolute + relative * np.abs(centre)
             self.votes[part] = (outputs - centre > tolerance) + 2 * (centre - outputs > tolerance)
