@@ -48,6 +48,8 @@ class Bank(Sequence[Any]):
     """
 
     classes: Classes
+    exact = False
+    """As for `Learner`."""
 
     @abstractmethod
     def votes(self, X: Data, *, ranked: bool = False) -> Poll:
@@ -71,9 +73,25 @@ class Bank(Sequence[Any]):
 class Learner(ABC):
     """Fits members, a stack at a time. A stack is one task, one bank and one checkpoint."""
 
+    exact = False
+    """Whether its members depend on no random generator and no thread count. They then run in the caller's
+    process, on the threads of BLAS, and need no `borrowed_process` and no test that they repeat."""
+
     def stack_size(self, X: Data) -> int:
         """How many members to fit together. It may depend on the shape of a row, but on no value."""
         return 1
+
+    def stacks(self, X: Data, sizes: Sequence[int]) -> list[range]:
+        """The stacks, for members with so many rows.
+
+        They are cut by index alone, so that a member has the same place in the same stack in every run.
+        """
+        members, size = range(len(sizes)), self.stack_size(X)
+        return [members[first : first + size] for first in members[::size]]
+
+    def unusable(self, X: Data) -> np.ndarray:
+        """Which rows to set aside, each by its own numbers alone."""
+        return np.zeros(X.shape[0], bool)
 
     @abstractmethod
     def fit_stack(self, subsets: Sequence[Subset], classes: Classes) -> Bank:

@@ -24,7 +24,7 @@ from fastcert.ensemble.banks import Poll
 from fastcert.ensemble.data import Data
 from fastcert.ensemble.failures import attempt
 from fastcert.ensemble.generators import borrowed_process
-from fastcert.ensemble.members import outputs
+from fastcert.ensemble.learners.models import outputs
 from fastcert.ensemble.training import Training
 from fastcert.files.arrays import read_npz
 
@@ -135,7 +135,9 @@ def _fingerprints(training: Training, X_test: Data, aggregation: str) -> tuple[s
         bank = learner.quick().fit_stack([largest], training.classes)
         trial = attempt(largest.member, largest.seed, lambda: outputs(bank[0], largest.X))
         (on_test,) = bank.digests(X_test)
-    data = training.X, training.labels, training.classes.names, X_test
+    data: tuple[Any, ...] = training.X, training.labels, training.classes.names, X_test
+    if training.keys is not None:  # Without keys, the fingerprint stays what it was in older checkpoints.
+        data += (training.keys,)
     code = _FIRST_RELEASE, sklearn.__version__, learner.stamp(trial)
     return joblib.hash((settings.getvalue(), training.design, aggregation, data, code), "sha1", True), on_test
 

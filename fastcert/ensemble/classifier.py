@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils import Tags, check_array, check_consistent_length, get_tags
+from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcert._runtime.arguments import check_choice
@@ -18,10 +18,13 @@ from fastcert.ensemble.banks import Bank, Learner, Members, Poll
 from fastcert.ensemble.checkpoints import Checkpoints, claim
 from fastcert.ensemble.data import Data, as_data
 from fastcert.ensemble.designs import Design, Positions
-from fastcert.ensemble.estimators import SklearnLearner
+from fastcert.ensemble.directions import NO_DIRECTION
+from fastcert.ensemble.encoders import Encoder, as_encoder
 from fastcert.ensemble.failures import report_failures
-from fastcert.ensemble.labels import read_labels
-from fastcert.ensemble.prefit import trusted_parts
+from fastcert.ensemble.learners.estimators import SklearnLearner
+from fastcert.ensemble.learners.linear import KINDS, LinearLearner
+from fastcert.ensemble.learners.prefit import trusted_parts
+from fastcert.ensemble.rows import read_rows, unit_of
 from fastcert.ensemble.training import Training
 from fastcert.ensemble.voting import Voting, checked_labels, save_ballots
 from fastcert.files.atomic import check_writable
@@ -37,12 +40,15 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
     reach every member.
 
     Args:
-        estimator: A scikit-learn classifier or Pipeline, or a `TorchLearner`. By default a decision tree.
+        estimator: A scikit-learn classifier or Pipeline, a `TorchLearner`, or a `LinearLearner` or its kind:
+            "centroid", "ridge" or "auto". By default a decision tree or, with an encoder, "auto".
             Each member's `random_state` parameters, and the global random generators, are seeded from
             its index.
         n_estimators: The number of members.
         design: `partition`, `hash`, `finite` or `bootstrap`.
         max_samples: The share of the rows that each member sees, for every design but `partition`.
+        encoder: A frozen Hugging Face model for texts or images: its name, its folder or an `Encoder`.
+            The members learn from its features, and the certificate's terms say that it is trusted.
         classes: Every class, in tie order. A row with any other label is set aside. By default they are the
             sorted training labels, or the categories of an ordered `Categorical`, and the certificate
             allows for edits that bring a new class.
@@ -57,6 +63,7 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
     Attributes:
         estimators_: The fitted members, as a sequence.
         classes_: The classes, in tie order.
+        encoder_: The encoder at the exact revision that was used, or None.
         reach_: What one edit controls, as keywords for `fastcert.certify`.
     """
 
@@ -67,6 +74,7 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
         *,
         design: str = "partition",
         max_samples: float | None = None,
+        encoder: Encoder | str | os.PathLike[str] | None = None,
         classes: ArrayLike | None = None,
         aggregation: str = "plurality",
         random_state: int = 0,
@@ -78,6 +86,7 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
         self.n_estimators = n_estimators
         self.design = design
         self.max_samples = max_samples
+        self.encoder = encoder
         self.classes = classes
         self.aggregation = aggregation
         self.random_state = random_state
@@ -85,9 +94,17 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
         self.trusted = trusted
         self.verbose = verbose
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Fit every member. `X` is an array, a sparse matrix, a DataFrame or a list of documents."""
-        training = self._plan(X, y)
+    def fit(self, X: Any, y: ArrayLike, *, keys: ArrayLike | None = None, unit: str | None = None) -> Self:
+        """Fit every member.
+
+        Args:
+            X: An array, a sparse matrix, a DataFrame or a list of documents; or an encoder's input.
+            y: The labels.
+            keys: Each row's contributor, which is hashed in place of its content. A budget then counts
+                contributors, however many rows each writes. A row with no key is set aside.
+            unit: "row" if the keys only name rows, as a hash of the raw input behind an embedding does.
+        """
+        training = self._plan(X, y, keys, unit)
         banks: dict[range, Bank] = {}
         training.run(banks.__setitem__, n_jobs=self.n_jobs, progress=self.verbose)
         members = Members([banks[stack] for stack in training.stacks])
@@ -103,6 +120,8 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
         X_test: Any,
         y_test: ArrayLike | None = None,
         *,
+        keys: ArrayLike | None = None,
+        unit: str | None = None,
         ids: ArrayLike | None = None,
         provenance: Provenance | None = None,
         positions: Positions | None = None,
@@ -118,6 +137,8 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
             y: Their labels.
             X_test: The samples to vote on.
             y_test: Their labels.
+            keys: As for `fit`.
+            unit: As for `fit`.
             ids: A name for each test sample.
             provenance: What to record about the data, beside the ensemble's own settings.
             positions: If rows of a table were set aside, the position of each that is left and the table's
@@ -129,8 +150,8 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
         check_writable(path)
         with sigterm_as_ctrl_c(), claim(path) as folder:
             ensemble = clone(self)
-            training = ensemble._plan(X, y, positions)
-            X_test = ensemble._validate(X_test, reset=False)
+            training = ensemble._plan(X, y, keys, unit, positions)
+            X_test = ensemble._samples(X_test)
             labels = checked_labels(X_test, y_test, ensemble.classes_)
             saved = Checkpoints(folder, training, X_test, self.aggregation)
             polls = saved.load()
@@ -154,38 +175,50 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
             )
             saved.clear()
 
-    def _plan(self, X: Any, y: ArrayLike, positions: Positions | None = None) -> Training:
+    def _plan(
+        self,
+        X: Any,
+        y: ArrayLike,
+        keys: ArrayLike | None,
+        unit: str | None,
+        positions: Positions | None = None,
+    ) -> Training:
         """Check the settings and the data, and record all that does not wait for the members."""
         # A fit that fails must not leave old members under a new design.
         self.__dict__.pop("estimators_", None)
         design = self._design()
         check_choice("aggregation", self.aggregation, AGGREGATIONS)
-        learner = self._learner()
+        learner, unit = self._learner(), unit_of(keys, unit, design.name)
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        X = self._validate(X, reset=True)
-        labels, classes = read_labels(y, self.classes)
-        check_consistent_length(X, labels)
-        training = Training(learner, design, X, labels, classes, positions)
-        facts = {"member": type(self._member()).__name__, "seed": self.random_state}
-        if aside := np.count_nonzero(labels == len(classes)):
-            facts["rows set aside for their label"] = aside
-        self._provenance = Provenance(
-            trusted_parts(learner.fitted_parts(), self.trusted),
-            tuple((name, str(value)) for name, value in facts.items()),
-        )
-        self._classes, self._n_learners = classes, len(training.learners)
-        self.classes_, self.reach_ = classes.names, training.reach
+        trusted = trusted_parts(learner.fitted_parts(), self.trusted)
+        self.encoder_ = encoder = None if self.encoder is None else as_encoder(self.encoder)
+        X = X if encoder else self._validate(X, reset=True)
+        rows = read_rows(X, y, self.classes, keys=keys, encoder=encoder, progress=self.verbose)
+        rows.set_aside(learner.unusable(rows.X), NO_DIRECTION)
+        training = Training(learner, design, rows.X, rows.labels, rows.classes, positions, rows.keys)
+        member = self._member()
+        name = repr(member) if isinstance(member, LinearLearner) else type(member).__name__
+        facts = ("member", name), ("seed", str(self.random_state)), *rows.facts
+        source = encoder.provenance if encoder else Provenance()
+        self._provenance = Provenance(source.trusted + trusted, source.facts + facts)
+        self._classes, self._n_learners = rows.classes, len(training.learners)
+        self.classes_ = rows.classes.names
+        self.reach_ = training.reach | ({} if unit == "row" else {"unit": unit})
         return training
 
     def _design(self) -> Design:
         return Design(self.design, self.n_estimators, self.max_samples, self.random_state)
 
     def _member(self) -> Any:
-        return DecisionTreeClassifier() if self.estimator is None else self.estimator
+        if self.estimator is None:
+            return DecisionTreeClassifier() if self.encoder is None else LinearLearner()
+        return LinearLearner(self.estimator) if isinstance(self.estimator, str) else self.estimator
 
     def _learner(self) -> Learner:
         member = self._member()
+        if isinstance(member, LinearLearner):
+            check_choice("estimator", member.kind, KINDS)
         if isinstance(member, Learner):
             return member
         if not hasattr(member, "fit") or (isinstance(member, BaseEstimator) and is_regressor(member)):
@@ -204,11 +237,16 @@ class CertifiedBaggingClassifier(Voting, ClassifierMixin, MetaEstimatorMixin, Ba
 
     def _test_data(self, X: Any) -> Data:
         check_is_fitted(self, "estimators_")
+        return self._samples(X)
+
+    def _samples(self, X: Any) -> Data:
+        if self.encoder_:
+            return self.encoder_(X, progress=self.verbose).whole()
         return self._validate(X, reset=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags, member = super().__sklearn_tags__(), self._member()
-        if not isinstance(member, BaseEstimator):
+        if self.encoder is not None or not isinstance(member, BaseEstimator):
             tags.no_validation = True
             return tags
         inputs = get_tags(member).input_tags

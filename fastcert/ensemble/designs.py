@@ -53,9 +53,11 @@ class Design:
                 f"above 0 and at most 1, not {self.share!r}"
             )
 
-    def subsets(self, X: Data, labels: np.ndarray, positions: Positions | None = None) -> list[np.ndarray]:
-        """Each member's rows of `X`, ordered by content."""
-        keys = row_keys(X)
+    def subsets(
+        self, X: Data, labels: np.ndarray, positions: Positions | None = None, keys: np.ndarray | None = None
+    ) -> list[np.ndarray]:
+        """Each member's rows of `X`, ordered by content. `keys` stand in for the hashes of the rows."""
+        keys = row_keys(X) if keys is None else keys
         order = content_order(X, keys, labels)
         if self.name == "bootstrap":
             held, n_rows = positions or (np.arange(len(keys)), len(keys))

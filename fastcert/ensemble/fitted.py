@@ -14,11 +14,11 @@ from fastcert._runtime.arguments import check_choice
 from fastcert.ensemble.banks import Bank, Learner, Members, Subset
 from fastcert.ensemble.data import Data, class_indices
 from fastcert.ensemble.designs import Design, membership
-from fastcert.ensemble.estimators import SklearnLearner
 from fastcert.ensemble.failures import report_failures
 from fastcert.ensemble.labels import Classes
-from fastcert.ensemble.members import Constant, Member, ModelBank, Recoded
-from fastcert.ensemble.prefit import trusted_parts
+from fastcert.ensemble.learners.estimators import SklearnLearner
+from fastcert.ensemble.learners.models import Constant, Member, ModelBank, Recoded
+from fastcert.ensemble.learners.prefit import trusted_parts
 from fastcert.ensemble.training import Training
 from fastcert.ensemble.vetting import ENSEMBLES, TREES, doubt_about_draws, doubt_about_member
 from fastcert.ensemble.voting import Voting

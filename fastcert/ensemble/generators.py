@@ -5,12 +5,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
 from joblib import parallel_config
-from threadpoolctl import ThreadpoolController
+
+from fastcert._runtime.threads import one_blas_thread, one_openmp_thread
 
 T = TypeVar("T")
 
@@ -28,7 +28,8 @@ def borrowed_process() -> Iterator[None]:
     with _TURN, ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state(legacy=False))  # noqa: NPY002
-        stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
+        stack.enter_context(one_openmp_thread())
+        stack.enter_context(one_blas_thread())
         stack.enter_context(parallel_config(backend="sequential"))
         if torch := sys.modules.get("torch"):
             stack.enter_context(torch.random.fork_rng(range(torch.cuda.device_count())))
@@ -56,9 +57,3 @@ def seeded(seed: int, work: Callable[[], T]) -> T:
         return result
     with borrowed_process():  # The work itself imported PyTorch, too late for the seed.
         return seeded(seed, work)
-
-
-@lru_cache(1)
-def _thread_pools(n_modules: int) -> ThreadpoolController:
-    """The search is slow, so it is repeated only after an import, which may have loaded another pool."""
-    return ThreadpoolController()

@@ -16,6 +16,7 @@ from fastcert._runtime.arguments import as_whole
 from fastcert.ensemble.classifier import CertifiedBaggingClassifier
 from fastcert.ensemble.data import Data, as_data
 from fastcert.ensemble.generators import borrowed_process, seed_generators
+from fastcert.ensemble.hashing import hash_keys
 
 _ROWS_A_MEMBER = 60
 _TEST_ROWS = 100
@@ -126,7 +127,7 @@ def _as_the_ensemble_sees(fitted: Any, X: Data) -> tuple[CertifiedBaggingClassif
     steps, last = _split(fitted)
     for step in steps:
         X = step.transform(X)
-    return last, as_data(X)
+    return last, X if last.encoder_ else as_data(X)
 
 
 def _fit(ensemble: Any, X: Data, y: np.ndarray, X_test: Data) -> tuple[Any, np.ndarray]:
@@ -136,6 +137,7 @@ def _fit(ensemble: Any, X: Data, y: np.ndarray, X_test: Data) -> tuple[Any, np.n
         with borrowed_process():
             seed_generators(0)
             last, X_test = _as_the_ensemble_sees(fitted, X_test.copy())
+            X_test = last.encoder_(X_test).features if last.encoder_ else X_test
             return fitted, np.array(
                 [each for bank in last.estimators_.banks for each in bank.digests(X_test)]
             )
@@ -149,7 +151,11 @@ def _reached(fitted: Any, X: Data, row: int) -> np.ndarray:
         return drew[[min(row, drew.shape[0] - 1)]].toarray()[0]
     with warnings.catch_warnings(action="ignore"):
         seen = _safe_indexing(_as_the_ensemble_sees(fitted, X.copy())[1], [row])
-    return np.array([len(rows) > 0 for rows in last._design().subsets(seen, np.zeros(1, int))])
+    keys = None
+    if last.encoder_:  # With the others, since an encoder refuses to read nothing but a faulty row.
+        encoded = last.encoder_(_as_the_ensemble_sees(fitted, X.copy())[1])
+        seen, keys = encoded.features[[row]], hash_keys(encoded.keys[[row]])[0]
+    return np.array([len(rows) > 0 for rows in last._design().subsets(seen, np.zeros(1, int), keys=keys)])
 
 
 def _edits(

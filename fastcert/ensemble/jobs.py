@@ -25,11 +25,18 @@ def job_count(n_jobs: int | None) -> int:
     return jobs if jobs <= 2 or _on_dask() else min(jobs, max(2, joblib.cpu_count()))
 
 
-def run_tasks(tasks: Iterable[Callable[[], T]], n_jobs: int | None, receive: Callable[[T], Any]) -> None:
-    """Run each task with a process to itself, and hand its result to `receive` as it finishes."""
+def run_tasks(
+    tasks: Iterable[Callable[[], T]], n_jobs: int | None, receive: Callable[[T], Any], *, exact: bool = False
+) -> None:
+    """Run each task with a process to itself, and hand its result to `receive` as it finishes.
+
+    `exact` tasks cannot be disturbed, and have threads of their own, so they just run in turn.
+    """
     calls, jobs = (partial(_alone, task) for task in tasks), job_count(n_jobs)
     with sigterm_as_ctrl_c():
-        if _on_dask():
+        if exact:
+            results = (task() for task in tasks)
+        elif _on_dask():
             results = _with_dask(calls, jobs)
         else:
             results = _in_turn(iter(tasks)) if jobs == 1 else _with_joblib(calls, jobs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from fastcert.ensemble.failures import TrainingWarning
@@ -44,22 +44,30 @@ def positions(labels: ArrayLike, names: np.ndarray) -> np.ndarray:
     return np.array([position.get(label, len(names)) for label in labels.tolist()], np.intp)
 
 
-def read_labels(given: ArrayLike, declared: ArrayLike | None) -> tuple[np.ndarray, Classes]:
+def read_labels(
+    given: ArrayLike, declared: ArrayLike | None, n_rows: int, keys: np.ndarray | None = None
+) -> tuple[np.ndarray, Classes]:
     """Each row's class index, and the classes. A row to set aside gets the index `len(classes)`.
 
-    Whether a row is set aside depends on its own label alone.
+    Whether a row is set aside depends on its own label alone. Too many such rows are an error, and for that
+    rows with one key count as one, so that no single contributor can stop the fit.
     """
     dtype = getattr(given, "dtype", None)
     y = column_or_1d(
         np.asarray(given, object) if isinstance(dtype, pd.CategoricalDtype) else given, warn=True
     )
+    check_consistent_length(range(n_rows), y)
+    weights = None
+    if keys is not None:
+        _, owners, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        weights = 1 / sizes[owners]
     if declared is None and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
         names = np.array(list(filter(_storable, dtype.categories)))
     elif declared is None:
         usable = ~pd.isna(y)
         if y.dtype.kind == "f":
             usable &= np.isfinite(y) & (y == y.round())
-        if 2 * usable.sum() < len(y):
+        if np.average(usable, weights=weights) < 0.5:
             assert_all_finite(y, input_name="y")
             check_classification_targets(y[~pd.isna(y)])
         try:
@@ -85,9 +93,9 @@ def read_labels(given: ArrayLike, declared: ArrayLike | None) -> tuple[np.ndarra
             f"{listed}, such as {y[aside][:1].tolist()[0]!r:.50} in row {aside.argmax()}"
         )
         misspelt = declared is not None and len(np.unique(labels)) <= len(names)  # A class has no rows.
-        if aside.mean() > (0.1 if misspelt else 0.5):
+        if np.average(aside, weights=weights) > (0.1 if misspelt else 0.5):
             raise ValueError(f"{found}; declare every class")
-        warnings.warn(f"{found}; they are set aside", TrainingWarning, stacklevel=4)
+        warnings.warn(f"{found}; they are set aside", TrainingWarning, stacklevel=5)
     return labels.astype(np.min_scalar_type(max(len(names) - 1, labels.max()))), Classes(
         names, declared is None
     )

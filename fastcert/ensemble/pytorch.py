@@ -20,9 +20,9 @@ from fastcert.ensemble.data import Data
 from fastcert.ensemble.failures import Failure, attempt
 from fastcert.ensemble.generators import borrowed_process, seed_generators
 from fastcert.ensemble.labels import Classes
-from fastcert.ensemble.members import ModelBank, member_of
-from fastcert.ensemble.prefit import fitted_parts
-from fastcert.ensemble.stacking import Stack, stackable
+from fastcert.ensemble.learners.models import ModelBank, member_of
+from fastcert.ensemble.learners.prefit import fitted_parts
+from fastcert.ensemble.learners.stacking import Stack, stackable
 
 # By device: the most members in a stack, the most weights in a stack, and the samples that vote at once.
 _SIZES = {"cpu": (8, 2**19, 256), "cuda": (128, 2**22, 2048)}

@@ -29,19 +29,19 @@ class Training:
     """Class indices, or `len(classes)` for a row that is set aside."""
     classes: Classes
     positions: Positions | None = None
+    keys: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         self.learner.check(self.X, self.classes)
         # Rows are set aside after they are dealt, so that the others keep their positions in a bootstrap.
         usable = self.labels < len(self.classes)
-        self.rows = [rows[usable[rows]] for rows in self.design.subsets(self.X, self.labels, self.positions)]
+        dealt = self.design.subsets(self.X, self.labels, self.positions, self.keys)
+        self.rows = [rows[usable[rows]] for rows in dealt]
         self.reach = self.design.reach(self.positions[1] if self.positions else len(self.labels))
         self.learners = [m for m, rows in enumerate(self.rows) if len(rows) and np.ptp(self.labels[rows])]
         """The members whose rows hold more than one class."""
         self._seeds = self.design.seeds()
-        # Stacks are cut by index alone, so that a member has the same place in the same stack in every run.
-        members, size = range(self.design.n_members), self.learner.stack_size(self.X)
-        self.stacks = [members[first : first + size] for first in members[::size]]
+        self.stacks = self.learner.stacks(self.X, list(map(len, self.rows)))
 
     def subset(self, member: int) -> Subset:
         rows = self.rows[member]
@@ -62,7 +62,7 @@ class Training:
             ValueError: If a member that is fitted twice comes out differently.
         """
         stacks = [stack for stack in self.stacks if stack not in done]
-        learners = set(self.learners)
+        learners = set() if self.learner.exact else set(self.learners)
         # Rows of all members, since a tree predicts its own rows alike however it was drawn.
         spread = np.concatenate(self.rows)
         sample = take_rows(self.X, spread[:: len(spread) // _TRIAL_ROWS + 1])
@@ -85,7 +85,7 @@ class Training:
 
         total, skipped = self.design.n_members, sum(map(len, done))
         with tqdm(desc="training", total=total, initial=skipped, unit="member", disable=not progress) as bar:
-            run_tasks(map(task, stacks), n_jobs, finish)
+            run_tasks(map(task, stacks), n_jobs, finish, exact=self.learner.exact)
         if working and not checked:  # The member that was to be fitted twice failed.
             tried = working[0]
             with borrowed_process():

@@ -91,7 +91,7 @@ class Voting:
         banks, polls = self.estimators_.banks, dict[int, Poll]()
         shares = gen_even_slices(len(banks), job_count(self.n_jobs))
         tasks = (partial(_vote, share.start, banks[share], X, ranked) for share in shares)
-        run_tasks(tasks, self.n_jobs, polls.update)
+        run_tasks(tasks, self.n_jobs, polls.update, exact=banks[0].exact)
         poll = Poll.join([polls[first] for first in sorted(polls)])
         if len(poll.failures) > len(self.estimators_.failures()):
             report_failures(poll.failures, self._n_learners, len(self.estimators_))

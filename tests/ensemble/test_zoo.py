@@ -27,6 +27,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fastcert import CertifiedBaggingClassifier, TableEncoder, check_isolation
 from fastcert.ensemble.banks import Bank, Learner, Poll
+from fastcert.ensemble.learners import LinearLearner
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X, Y = make_classification(300, 4, n_informative=3, n_redundant=0, n_classes=3, class_sep=2, random_state=0)
@@ -45,6 +46,8 @@ CONTAINERS = {
         [f"is_{label} " + " ".join(f"w{x:.1f}" for x in row) for row, label in zip(X, Y, strict=True)],
         Y,
     ),
+    "wide": ((X @ np.random.default_rng(0).normal(size=(4, 99))).astype(np.float16), NAMES),
+    "hostile": (X * np.resize([1, 1e300, 1e-310, 1, 0, 1, np.nan, 1, 1, np.inf, 1], (300, 1)), NAMES),
     "images": (X.reshape(-1, 1, 2, 2), NAMES),
 }
 DESIGNS = {"partition": None, "hash": 1 / 3, "finite": 1 / 3, "bootstrap": 0.2}
@@ -170,6 +173,10 @@ ZOO = {
     "parallel search": (lambda: search(KFold(2, shuffle=True)), "array"),
     "dicey": (Dicey, "array"),
     "array learner": (Means, "array"),
+    "centroid": (lambda: "centroid", "array numbered frame images hostile"),
+    "ridge": (lambda: "ridge", "array wide hostile"),
+    "balanced ridge": (lambda: LinearLearner("ridge", balance=True), "gaps"),
+    "auto": (lambda: "auto", "wide"),
     "stacked network": (network, "images"),
     "poisson network": (lambda: network("poisson"), "images"),
     "rrelu network": (lambda: network("rrelu"), "images"),
@@ -179,12 +186,16 @@ ZOO = {
     "catboost": (catboost, "array"),
     "smote": (smote, "array"),
 }
-# The first two members meet every design in every container. The others take the designs in turn.
+# The commonest members meet every design in every container. The others take the designs in turn.
 CASES = [
     (name, container, design)
     for turn, (name, (_, containers)) in enumerate(ZOO.items())
     for container in containers.split()
-    for design in (DESIGNS if name in ("tree", "table") else ["partition", list(DESIGNS)[1 + turn % 3]])
+    for design in (
+        DESIGNS
+        if name in ("tree", "table", "centroid", "ridge")
+        else ["partition", list(DESIGNS)[1 + turn % 3]]
+    )
 ]
 
 

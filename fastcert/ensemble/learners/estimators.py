@@ -12,8 +12,8 @@ from fastcert.ensemble.banks import Learner, Subset
 from fastcert.ensemble.data import Data
 from fastcert.ensemble.failures import Failure, attempt
 from fastcert.ensemble.labels import Classes
-from fastcert.ensemble.members import ModelBank, Recoded, member_of
-from fastcert.ensemble.prefit import fitted_parts
+from fastcert.ensemble.learners.models import ModelBank, Recoded, member_of
+from fastcert.ensemble.learners.prefit import fitted_parts
 
 _KEYED_BY_LABEL = ("class_weight", "class_weights", "sampling_strategy")
 
