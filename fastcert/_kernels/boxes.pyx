@@ -34,7 +34,8 @@ cdef class Search:
     cdef const int64_t[::1] weight
     cdef int64_t[::1] low, high, width, alone
     cdef double[::1] doubt, taken, wanted
-    cdef double[:, ::1] charges
+    cdef double[:, ::1] charges, hull
+    cdef int32_t[::1] hull_starts
     cdef int8_t[::1] lean
     cdef int32_t[:, ::1] nodes
     cdef int8_t[:, ::1] leans
@@ -42,7 +43,7 @@ cdef class Search:
     cdef int64_t spare[2]
     cdef float price[2]
     cdef Py_ssize_t n, n_pools, pool_size, n_nodes, n_leaves, room
-    cdef int64_t budget, most_work, next_poll, target, widest, flipped, in_doubt
+    cdef int64_t budget, most_work, next_poll, target, flipped, in_doubt
     cdef object stopped
     cdef readonly int64_t work, best
     cdef public int64_t top
@@ -54,6 +55,7 @@ cdef class Search:
         self.low, self.high, self.width, self.alone, self.attack = np.zeros((5, self.n), np.int64)
         self.doubt, self.taken, self.wanted = np.zeros((3, self.n))
         self.charges, self.lean = np.zeros((self.n, bucket_of(budget) + 1)), np.zeros(self.n, np.int8)
+        self.hull, self.hull_starts = np.empty((self.charges.size, 2)), np.zeros(self.n + 1, np.int32)
         self.nodes, self.prices = np.empty((most_nodes, 2), np.int32), np.empty((most_nodes, 2), np.float32)
         self.leans = np.empty((most_nodes, self.n), np.int8)
 
@@ -119,7 +121,7 @@ cdef class Search:
             with gil:
                 if self.stopped():
                     return False
-        self.work += size + 20 * self.n
+        self.work += size + 8 * self.n
         return self.n_nodes == 0 or (self.n_nodes < len(self.nodes) and self.work <= self.most_work)
 
     cdef void emit(self, Py_ssize_t variable, int64_t middle) noexcept nogil:
@@ -130,12 +132,12 @@ cdef class Search:
         """Keep the pairs that the box leaves in doubt, and try all that is spare on each variable alone."""
         cdef Py_ssize_t v, k, first, own, sample, j = 0, n_kept = 0
         cdef int64_t short, least, weight, together
-        self.spare[0], self.spare[1], self.widest, self.in_doubt = self.budget, self.budget, 0, 0
+        self.spare[0], self.spare[1], self.in_doubt = self.budget, self.budget, 0
         for v in range(self.n):
             self.spare[v >= self.pool_size] -= self.low[v]
         for v in range(self.n):
             self.width[v] = min(self.high[v] - self.low[v], self.spare[v >= self.pool_size])
-            self.alone[v], self.doubt[v], self.widest = 0, 0, max(self.widest, self.width[v])
+            self.alone[v], self.doubt[v] = 0, 0
         together = self.spare[0] + self.spare[1] * (self.n_pools - 1)
         while j < size:
             sample, own, first, least = given[j].sample, given[j].own, n_kept, together + 1
@@ -207,12 +209,10 @@ cdef class Search:
 
     cdef double relaxed(self, Pair* pairs, Py_ssize_t size) noexcept nogil:
         """Charge each sample in doubt to single variables, and relax the knapsack that results."""
-        cdef Py_ssize_t k, v, first, own, sample, pool, j = 0, n_buckets = bucket_of(self.widest) + 1
+        cdef Py_ssize_t k, v, first, own, sample, pool, j = 0
         cdef int64_t short, level, deletions
         cdef double bound = 0
-        self.work += size + self.n * n_buckets // 3
-        for v in range(self.n):
-            memset(&self.charges[v, 0], 0, n_buckets * sizeof(double))
+        self.work += size
         while j < size:
             sample, own, first = pairs[j].sample, pairs[j].own, j
             deletions = self.width[own] + 1
@@ -229,25 +229,46 @@ cdef class Search:
                 level = pairs[k].rhs - self.low[v] - self.low[own] + 1 - deletions
                 if level <= self.width[v]:
                     self.charges[v, bucket_of(level)] += self.weight[sample]
+        self.take_hulls()
         for pool in range(self.n_pools):
             bound += self.knapsack(pool)
         return bound * (1 + 1e-6)  # far more than these sums of positive terms can be off by
 
+    cdef void take_hulls(self) noexcept nogil:
+        """Empty the buckets into each variable's concave hull of (level, weight charged up to it)."""
+        cdef Py_ssize_t v, bucket, first, top = 0, n_buckets
+        cdef double total, level
+        for v in range(self.n):
+            first, total, n_buckets = top, 0, bucket_of(self.width[v]) + 1 if self.doubt[v] else 0
+            self.hull[top, 0], self.hull[top, 1] = 0, 0
+            self.work += n_buckets // 6
+            for bucket in range(1, n_buckets):
+                if self.charges[v, bucket]:
+                    total, level, self.charges[v, bucket] = total + self.charges[v, bucket], floor_of(bucket), 0
+                    while top > first and (total - self.hull[top, 1]) * (self.hull[top, 0] - self.hull[top - 1, 0]) >= (
+                        self.hull[top, 1] - self.hull[top - 1, 1]
+                    ) * (level - self.hull[top, 0]):
+                        top -= 1
+                    top += 1
+                    self.hull[top, 0], self.hull[top, 1] = level, total
+            top += 1
+            self.hull_starts[v + 1] = top
+
     cdef double knapsack(self, Py_ssize_t pool) noexcept nogil:
         """Minimise the Lagrangian over the price of an edit, by cutting planes."""
-        cdef double price = 0, least = 1e300, spare = self.spare[pool], gain, spent, total, most, cost
+        cdef double price = 0, least = 1e300, spare = self.spare[pool], gain, spent
         cdef double over_gain = 0, over_spent = 0, under_gain = 0, under_spent = 0
-        cdef Py_ssize_t v, bucket, first = pool * self.pool_size
+        cdef Py_ssize_t v, k, first = pool * self.pool_size
         for _ in range(8):
             gain = spent = 0
             for v in range(first, first + self.pool_size):
-                total = most = cost = self.taken[v] = 0
-                for bucket in range(1, bucket_of(self.width[v]) + 1 if self.doubt[v] else 0):
-                    total += self.charges[v, bucket]
-                    if total - price * floor_of(bucket) > most:
-                        self.taken[v], cost = total, floor_of(bucket)
-                        most = total - price * cost
-                gain, spent = gain + self.taken[v], spent + cost
+                k = self.hull_starts[v + 1] - 1
+                while k > self.hull_starts[v] and self.hull[k, 1] - self.hull[k - 1, 1] <= price * (
+                    self.hull[k, 0] - self.hull[k - 1, 0]
+                ):
+                    k -= 1
+                self.taken[v] = self.hull[k, 1]
+                gain, spent = gain + self.hull[k, 1], spent + self.hull[k, 0]
             if gain + price * (spare - spent) < least:
                 least, self.price[pool] = gain + price * (spare - spent), price
             if spent > spare or price == 0:

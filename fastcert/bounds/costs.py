@@ -95,7 +95,7 @@ SCIP_ENTRIES = 200_000
 MOST_PAIRS = 1 << 21
 """Samples times rivals in reach. The root's bound reads them a dozen times, in about 0.2 s."""
 BOX_WORK_A_SECOND = 1.4e8
-BOX_WORK = 130_000_000
+BOX_WORK = 140_000_000
 """Without a time limit: about a second."""
 
 

@@ -102,12 +102,10 @@ def _search_subspaces(search: Search, pairs: np.ndarray, edits: int, effort: Eff
 def _next_target(history: list[tuple[int, int]], best: int, work_left: float) -> int:
     """The lowest that the work left should prove, if trees go on growing as the last two did."""
     top, work = history[-1]
-    if len(history) < 3:
-        return (top + best) // 2
+    if len(history) < 2 or work < work_left / 1000:
+        return top - math.ceil((top - best) / 3)
     earlier, less = history[-2]
-    growth = math.log(max(work / less, 1.1)) / (earlier - top)
-    # Far from the end, a step is kept short enough for its cost to be foreseen.
-    factor = work_left / work / 1.3
-    return max(
-        best, top - int(math.log(max(1, factor if factor < 12 else min(factor / 3, 8))) / growth + 0.5)
-    )
+    growth = math.log(max(work / less, 1.2)) / (earlier - top)
+    # A tree that is not finished proves nothing, so a step is kept short enough for its cost to be foreseen.
+    affordable = work_left / work / 1.3
+    return max(best, top - math.ceil(math.log(max(1, affordable if affordable < 4 else 2.5)) / growth))
