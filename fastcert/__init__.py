@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fastcert.ensemble.classifier import CertifiedBaggingClassifier
     from fastcert.ensemble.fitted import MajorityVote
     from fastcert.ensemble.isolation import check_isolation
+    from fastcert.ensemble.neighbors import CertifiedNeighborsClassifier
     from fastcert.ensemble.tables import TableEncoder
     from fastcert.ensemble.voting import certified_scorer
     from fastcert.results import Certificate, Curve
@@ -19,6 +20,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Certificate": "results",
     "CertifiedBaggingClassifier": "ensemble.classifier",
+    "CertifiedNeighborsClassifier": "ensemble.neighbors",
     "Curve": "results",
     "MajorityVote": "ensemble.fitted",
     "TableEncoder": "ensemble.tables",
@@ -32,6 +34,7 @@ _HOMES = {
 __all__ = [
     "Certificate",
     "CertifiedBaggingClassifier",
+    "CertifiedNeighborsClassifier",
     "Curve",
     "MajorityVote",
     "TableEncoder",

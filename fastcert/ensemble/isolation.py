@@ -17,8 +17,10 @@ from fastcert.ensemble.classifier import CertifiedBaggingClassifier
 from fastcert.ensemble.data import Data, as_data
 from fastcert.ensemble.generators import borrowed_process, seed_generators
 from fastcert.ensemble.hashing import hash_keys
+from fastcert.ensemble.neighbors import CertifiedNeighborsClassifier
 
 _ROWS_A_MEMBER = 60
+_NEIGHBOR_ROWS = 2000
 _TEST_ROWS = 100
 
 
@@ -28,6 +30,7 @@ class Leak:
 
     edit: str
     members: tuple[int, ...]
+    """For neighbours, the test samples whose counts changed by too much."""
 
 
 @dataclass(frozen=True)
@@ -40,18 +43,19 @@ class IsolationReport:
     leaks: tuple[Leak, ...]
     errors: tuple[tuple[str, str], ...]
     """The edits that stopped the fit, each with its error. They give no certificate, and so no false one."""
+    part: str = "member"
+    """What a leak lists."""
 
     def __bool__(self) -> bool:
         return not self.leaks
 
     def __repr__(self) -> str:
         verdict = f"{len(self.leaks)} of" if self.leaks else "None of"
-        lines = [
-            f"{verdict} {len(self.edits)} edits of {self.n_rows:,} rows changed a member out of its reach."
-        ]
+        edits = f"{len(self.edits)} edits of {self.n_rows:,} rows"
+        lines = [f"{verdict} {edits} changed a {self.part} out of its reach."]
         for leak in self.leaks:
             listed = np.array2string(np.array(leak.members), separator=", ", threshold=12)
-            lines.append(f"  {leak.edit}: members {listed} changed, and should not have")
+            lines.append(f"  {leak.edit}: {self.part}s {listed} changed, and should not have")
         return "\n".join([*lines, *(f"  {edit} stopped the fit: {error}" for edit, error in self.errors)])
 
 
@@ -63,6 +67,14 @@ class _Edit(NamedTuple):
     """The edited row's position in `X` or, for a deletion, in the clean rows."""
 
 
+class _Fit(NamedTuple):
+    model: Any
+    X: Data
+    y: np.ndarray
+    outputs: Any
+    """A digest of each member's outputs, or a frame of the neighbours' counts by class."""
+
+
 def check_isolation(
     ensemble: Any, X: Any, y: Any, *, max_rows: int | None = None, random_state: int = 0
 ) -> IsolationReport:
@@ -70,92 +82,113 @@ def check_isolation(
 
     The edits are a shuffle, a deletion, an insertion, a flipped label, outliers and a new label, or under a
     bootstrap their like in place. Each costs one fit of a clone. Members are compared by their scores, bit
-    for bit. A leak shows that the ensemble's certificates are void; finding none is evidence, not proof.
+    for bit. Neighbours' counts may change by one, in the edited row's class. A leak shows that the ensemble's
+    certificates are void; finding none is evidence, not proof.
 
     Args:
-        ensemble: A `CertifiedBaggingClassifier`, or a whole Pipeline that ends in one. It is left as it is.
+        ensemble: A `CertifiedBaggingClassifier`, a `CertifiedNeighborsClassifier`, or a whole Pipeline that
+            ends in one. It is left as it is.
         X: Training rows.
         y: Their labels.
-        max_rows: How many rows to train on. By default, enough to give each member about 60.
+        max_rows: How many rows to train on. By default, enough to give each member about 60, or 2,000.
         random_state: Chooses the rows and the edits.
 
     Raises:
         ValueError: If the ensemble cannot be fitted on the clean rows, as when a member is not repeatable.
     """
     last = _split(ensemble)[1]
-    design, X, y = last._design(), as_data(X), column_or_1d(y)
+    design = last._design() if isinstance(last, CertifiedBaggingClassifier) else None
+    # Images of several sizes make no array.
+    X = np.fromiter(X, object) if last.encoder is not None and isinstance(X, list | tuple) else as_data(X)
+    y = column_or_1d(y)
     check_consistent_length(X, y)
-    enough = round(_ROWS_A_MEMBER / (design.share or 1 / design.n_members))
+    enough = round(_ROWS_A_MEMBER / (design.share or 1 / design.n_members)) if design else _NEIGHBOR_ROWS
     size = enough if max_rows is None else as_whole("max_rows", max_rows, least=2)
     random = np.random.default_rng(random_state)
     spare, rows = np.split(random.permutation(len(y)), [min(_TEST_ROWS, len(y) // 5 + 1)])
     X_test, X, y = _safe_indexing(X, spare), _safe_indexing(X, rows[:size]), y[rows[:size]]
 
-    clean_fit, clean = _fit(ensemble, X, y, X_test)
+    clean = _fit(ensemble, X, y, X_test)
     edits, leaks, errors = [], [], []
-    for edit in _edits(X, y, X_test, random, in_place=design.name == "bootstrap"):
+    for edit in _edits(X, y, X_test, random, in_place=bool(design and design.name == "bootstrap")):
         try:
-            fitted, digests = _fit(ensemble, edit.X, edit.y, X_test)
+            edited = _fit(ensemble, edit.X, edit.y, X_test)
         except (ValueError, TypeError) as error:
             errors.append((edit.name, " ".join(str(error).split())))
             continue
         edits.append(edit.name)
-        changed = digests != clean
-        if edit.row is not None:
-            holder = (clean_fit, X) if len(edit.y) < len(y) else (fitted, edit.X)
-            changed &= ~_reached(*holder, edit.row)
+        changed = (_changed_members if design else _changed_counts)(clean, edited, edit.row)
         if changed.any():
             leaks.append(Leak(edit.name, tuple(np.flatnonzero(changed).tolist())))
-    return IsolationReport(len(y), tuple(edits), tuple(leaks), tuple(errors))
+    return IsolationReport(
+        len(y), tuple(edits), tuple(leaks), tuple(errors), "member" if design else "sample"
+    )
 
 
-def _split(ensemble: Any) -> tuple[list[Any], CertifiedBaggingClassifier]:
-    """The steps that transform a sample, and the ensemble after them."""
+def _split(ensemble: Any) -> tuple[list[Any], Any]:
+    """The steps that transform a sample, and the classifier after them."""
     steps = []
     while isinstance(ensemble, Pipeline):
         steps += [step for _, step in ensemble.steps[:-1] if hasattr(step, "transform")]
         ensemble = ensemble[-1]
-    if not isinstance(ensemble, CertifiedBaggingClassifier):
+    if not isinstance(ensemble, CertifiedBaggingClassifier | CertifiedNeighborsClassifier):
         raise ValueError(
-            "ensemble must be a CertifiedBaggingClassifier, or a Pipeline that ends in one, "
-            f"not a {type(ensemble).__name__}"
+            "ensemble must be a CertifiedBaggingClassifier, a CertifiedNeighborsClassifier, or a Pipeline "
+            f"that ends in one, not a {type(ensemble).__name__}"
         )
     return steps, ensemble
 
 
-def _as_the_ensemble_sees(fitted: Any, X: Data) -> tuple[CertifiedBaggingClassifier, Data]:
+def _transformed(fitted: Any, X: Data) -> tuple[Any, Data]:
+    """The classifier, and `X` as it arrives there."""
     steps, last = _split(fitted)
+    X = X.copy()
     for step in steps:
         X = step.transform(X)
     return last, X if last.encoder_ else as_data(X)
 
 
-def _fit(ensemble: Any, X: Data, y: np.ndarray, X_test: Data) -> tuple[Any, np.ndarray]:
-    """A fitted clone, and a digest of each member's outputs."""
+def _fit(ensemble: Any, X: Data, y: np.ndarray, X_test: Data) -> _Fit:
     with warnings.catch_warnings(action="ignore"):  # Outliers overflow, and small subsets do not converge.
         fitted = clone(ensemble).fit(X.copy(), y)
         with borrowed_process():
             seed_generators(0)
-            last, X_test = _as_the_ensemble_sees(fitted, X_test.copy())
+            last, X_test = _transformed(fitted, X_test)
+            if isinstance(last, CertifiedNeighborsClassifier):
+                return _Fit(fitted, X, y, pd.DataFrame(last.counts(X_test), columns=last.classes_))
             X_test = last.encoder_(X_test).features if last.encoder_ else X_test
-            return fitted, np.array(
-                [each for bank in last.estimators_.banks for each in bank.digests(X_test)]
-            )
+            digests = [each for bank in last.estimators_.banks for each in bank.digests(X_test)]
+            return _Fit(fitted, X, y, np.array(digests))
 
 
-def _reached(fitted: Any, X: Data, row: int) -> np.ndarray:
-    """Which members the design gives this row."""
-    last = _split(fitted)[1]
+def _changed_members(clean: _Fit, edited: _Fit, row: int | None) -> np.ndarray:
+    """Which members changed, of those that the design does not give the edited row."""
+    changed = clean.outputs != edited.outputs
+    if row is None:
+        return changed
+    holder = clean if len(edited.y) < len(clean.y) else edited
+    last = _split(holder.model)[1]
     if last.design == "bootstrap":
         drew = last.reach_["membership"]
-        return drew[[min(row, drew.shape[0] - 1)]].toarray()[0]
+        return changed & ~drew[[min(row, drew.shape[0] - 1)]].toarray()[0]
     with warnings.catch_warnings(action="ignore"):
-        seen = _safe_indexing(_as_the_ensemble_sees(fitted, X.copy())[1], [row])
-    keys = None
-    if last.encoder_:  # With the others, since an encoder refuses to read nothing but a faulty row.
-        encoded = last.encoder_(_as_the_ensemble_sees(fitted, X.copy())[1])
-        seen, keys = encoded.features[[row]], hash_keys(encoded.keys[[row]])[0]
-    return np.array([len(rows) > 0 for rows in last._design().subsets(seen, np.zeros(1, int), keys=keys)])
+        X, keys = _transformed(holder.model, holder.X)[1], None
+    if last.encoder_:
+        encoded = last.encoder_(X)
+        X, keys = encoded.features, hash_keys(encoded.keys[[row]])[0]
+    dealt = last._design().subsets(_safe_indexing(X, [row]), np.zeros(1, int), keys=keys)
+    return changed & [not len(rows) for rows in dealt]
+
+
+def _changed_counts(clean: _Fit, edited: _Fit, row: int | None) -> np.ndarray:
+    """Which samples' counts did more than lose 1 in the row's old class and gain 1 in its new one."""
+    change = edited.outputs.sub(clean.outputs, fill_value=0)
+    lost = gained = np.zeros(change.shape[1], int)
+    if row is not None and len(edited.y) <= len(clean.y):
+        lost = change.columns.isin([clean.y[row]]).astype(int)
+    if row is not None and len(edited.y) >= len(clean.y):
+        gained = change.columns.isin([edited.y[row]]).astype(int)
+    return ((change.to_numpy() < -lost) | (change.to_numpy() > gained)).any(axis=1)
 
 
 def _edits(

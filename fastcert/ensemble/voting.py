@@ -156,7 +156,7 @@ def certified_scorer(r: int, **options: Any) -> Callable[..., float]:
 
 
 def _certified_accuracy(ensemble: Any, X: Any, y: ArrayLike, *, r: int, **options: Any) -> float:
-    if not isinstance(ensemble, Voting):
+    if not hasattr(ensemble, "certify"):
         raise TypeError(
             f"a {type(ensemble).__name__} cannot be certified; use a CertifiedBaggingClassifier, "
             "with any preprocessing inside its estimator"

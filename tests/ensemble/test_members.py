@@ -139,7 +139,7 @@ def test_a_large_member_is_checked_on_a_part_of_its_rows_if_it_can_learn_from_th
 
     X = np.random.default_rng(0).normal(size=(5000, 4))
     with pytest.raises(ValueError, match="not repeatable"):
-        Bagging(Needy(), 2).fit(X, X[:, 0] * X[:, 1] > 0)
+        Bagging(Needy(), 2).fit(X, np.arange(5000) % 2)
 
 
 def test_racing_sums_show_in_the_margins_of_two_classes():

@@ -25,9 +25,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from fastcert import CertifiedBaggingClassifier, TableEncoder, check_isolation
+from fastcert import CertifiedBaggingClassifier, CertifiedNeighborsClassifier, TableEncoder, check_isolation
 from fastcert.ensemble.banks import Bank, Learner, Poll
 from fastcert.ensemble.learners import LinearLearner
+from tests.encoders import images, texts, tiny_image_encoder, tiny_text_encoder
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X, Y = make_classification(300, 4, n_informative=3, n_redundant=0, n_classes=3, class_sep=2, random_state=0)
@@ -236,3 +237,47 @@ def test_a_bank_of_arrays_is_one_checkpoint_and_still_lists_its_members(tmp_path
     listed = np.transpose([member.predict(X) for member in model.fit(X, NAMES).estimators_])
     assert len(model.estimators_.banks) == 1
     assert np.array_equal(model.classes_[np.load(tmp_path / "votes.npz")["votes"]], listed)
+
+
+@pytest.mark.parametrize("similarity", [None, 0.6])
+@pytest.mark.parametrize("container", ["array", "numbered", "frame", "images", "wide", "hostile"])
+def test_an_edit_changes_the_neighbours_counts_by_one_in_one_class(container, similarity):
+    report = check_isolation(CertifiedNeighborsClassifier(similarity), *CONTAINERS[container])
+    assert report, report
+    assert not report.errors
+
+
+def test_a_scaler_ahead_of_the_neighbours_is_a_leak():
+    report = check_isolation(make_pipeline(StandardScaler(), CertifiedNeighborsClassifier(0.6)), X, NAMES)
+    assert "inserting a high outlier: samples" in repr(report)
+
+
+@pytest.mark.parametrize("reads", ["text", "images"])
+def test_on_an_encoder_too(reads, tmp_path):
+    library("transformers")
+    make, rows = (tiny_text_encoder, texts) if reads == "text" else (tiny_image_encoder, images)
+    folder, (X, y) = make(tmp_path), rows(110)
+    bagging = CertifiedBaggingClassifier(n_estimators=6, encoder=folder)
+    for model in (bagging, CertifiedNeighborsClassifier(encoder=folder)):
+        report = check_isolation(model, X, y)
+        assert report, report
+        assert not report.errors
+        result = model.fit(X[:80], y[:80]).certify(X[80:], y[80:], r=0)
+        assert result.lower == np.sum(model.predict(X[80:]) == y[80:]) > 20
+        assert "the encoder" in str(result)
+
+
+@pytest.mark.parametrize("design", ["partition", "hash", "finite"])
+@pytest.mark.parametrize("name", ["tree", "ridge"])
+def test_one_contributor_changes_only_the_members_of_one_edit_whatever_it_writes(name, design):
+    def digests(X, y, keys):
+        model = ensemble(name, design).fit(X, y, keys=keys)
+        return np.array([each for bank in model.estimators_.banks for each in bank.digests(X[:50])])
+
+    rng, keys = np.random.default_rng(0), np.arange(300) % 40
+    labels = rng.choice(np.array(["ant", "dog", None, None, None, None]), 5000)
+    flooded = digests(
+        np.r_[X, rng.normal(size=(5000, 4)) * 1e9], np.r_[NAMES, labels], [*keys, *["7"] * 5000]
+    )
+    changed = np.count_nonzero(flooded != digests(X, NAMES, keys))
+    assert changed == (1 if design == "partition" else 2)
