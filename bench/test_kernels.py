@@ -8,7 +8,7 @@ from scipy import sparse
 
 from fastcert._kernels import majorants, vectors
 from fastcert._runtime.effort import Effort
-from fastcert.bounds import attack, exact
+from fastcert.bounds import attack, descent, exact
 from fastcert.bounds.moment.ascent import Ascent, first_point
 from fastcert.bounds.moment.dual import prove
 from fastcert.bounds.moment.relax import relaxations
@@ -75,6 +75,12 @@ def test_attack(benchmark, votes, design):
     assert (
         benchmark(lambda: list(attack.bound(problem, blind, Effort(), seconds=0.1)))[-1].upper < blind.upper
     )
+
+
+@pytest.mark.benchmark(group="search")
+def test_descent(benchmark, votes):
+    problem, blind = problem_of(votes[:2000], 5)
+    assert benchmark(lambda: next(descent.bound(problem, blind, Effort(), seconds=1))).closed
 
 
 @pytest.mark.benchmark(group="search")

@@ -20,30 +20,32 @@ about a tenth of the limit (10,000 samples, 5,000 members and 1,000 classes at r
 # The attack.
 
 GLANCE_SECONDS = 0.02
-"""A first attack, which closes the easy cases before any bound is tried."""
+"""A first attack, which closes the easy cases before any bound is tried.
+
+Up to 1,000 members, it flipped at most 16 fewer samples than the default attack."""
 GLANCE_CELLS = 1 << 16
 """The sample-wise method anneals only up to this many contested votes, so that it costs what the radii do."""
 
 
-def attack_seconds(ascent_step: float) -> float:
-    """What the default attack nominally takes."""
-    return 0.1 + 300 * ascent_step
+def attack_seconds(ascent_step: float, reach: Reach) -> float:
+    """The default attack: enough to match or beat the benchmarks' reference, from 50 to 20,000 members.
+
+    Annealing gains the most in a cover, and where it can swap every member.
+    """
+    return (0.12 if reach.overlaps or reach.n_members <= 256 else 0.04) + 200 * ascent_step
 
 
 def ascent_step_seconds(n_constraints: int, reach: Reach) -> float:
-    return (
-        2e-4
-        + 4e-8 * reach.n_moves
-        + 3e-9 * len(reach.move_members)
-        + n_constraints * (1e-8 + 2e-11 * reach.n_members)
-    )
+    """With the next, within a factor of two of `test_attack` in bench/test_kernels.py, on AVX2."""
+    by_moves = 4e-8 * reach.n_moves + 3e-9 * len(reach.move_members)
+    return 2e-4 + by_moves + n_constraints * (1e-8 + 2e-11 * reach.n_members)
 
 
 def annealing_step_seconds(n_constraints: int, n_moves: int, width: int) -> float:
     """`width` is the members in a move of a cover, and 0 under quotas."""
     if width:
         return 1e-7 + n_constraints * (1.5e-9 + 3e-10 * width)
-    return 2e-7 + 1e-9 * n_moves + n_constraints * 1e-9
+    return 2e-7 + 1e-9 * (n_moves + n_constraints)
 
 
 # Enumeration.
@@ -71,9 +73,25 @@ def enumeration_seconds(
     recounted: float,
     listed: np.ndarray,
 ) -> np.ndarray:
-    """Nanoseconds for each unit of work, as the enumeration in bench/test_kernels.py times them."""
+    """Nanoseconds for each unit of work, as the enumeration in bench/test_kernels.py times them.
+
+    With AVX2 in place of AVX-512, it takes about three times as long.
+    """
     counting, tabling = vectors * (0.7 + 0.05 * head_length), table_entries * (1 + 0.15 * tail_members)
     return 1e-9 * (counting + tabling + 0.05 * recounted + 10 * listed)
+
+
+# The pruned search.
+
+DESCENT_SECONDS = 0.3
+"""Each further edit takes 10 to 50 times as long, so more would seldom close another budget."""
+DESCENT_EDITS, DESCENT_CONSTRAINTS = 10, 128
+"""With 100 to 1,000 members on MNIST and Fashion-MNIST, it finished up to 6 edits and 69 constraints."""
+
+
+def descent_try_seconds(n_constraints: int) -> float:
+    """As `test_descent` in bench/test_kernels.py times it, on AVX2."""
+    return 2e-9 + 1.5e-10 * n_constraints
 
 
 # The moment bound.
@@ -85,10 +103,16 @@ FEW_VARIABLES = 128
 
 WEAK = 0.55
 """A moment bound that closes less of the gap has met few or tight constraints, where SCIP can beat it."""
-SCIP_NODES = {10_000: 200, 40_000: 1}
-"""By the most entries in the constraints, the nodes that SCIP searches in about a second."""
+SCIP_NODES = 300
+"""A short run. On 100 shallow trees it takes 1 to 3 s, and ends within one sample of a plain run of 7 s."""
 SCIP_ENTRIES = 200_000
 """With more entries, SCIP gains less in minutes than the moment bound in seconds."""
+
+
+def suits_a_short_run(entries: float, n_constraints: int) -> bool:
+    """Dense constraints slow its cuts: with 1,000 members at r = 8, it took 2 s and added nothing."""
+    return entries <= max(10_000, min(40_000, 256 * n_constraints))
+
 
 # Radius neighbours, as bench/test_neighbors.py times them.
 

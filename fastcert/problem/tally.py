@@ -6,7 +6,7 @@ from fastcert._kernels import tally as kernels
 from fastcert._runtime.chunks import chunks
 from fastcert._runtime.effort import Effort
 
-_WORTH_A_THREAD = 1 << 22
+_WORTH_A_THREAD = 1 << 21
 
 
 def tally(values: np.ndarray, n_values: int) -> np.ndarray:

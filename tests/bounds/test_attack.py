@@ -67,3 +67,13 @@ def test_products_at_the_ends_of_the_fixed_point(n_lines):
     relaxed.add_lines(gain, lines, pulls, by_member)
     assert np.array_equal(by_line, gain[lines] @ shares.astype(int))
     assert np.array_equal(by_member, pulls.astype(int) @ gain[lines])
+
+
+def test_a_shortlist_keeps_the_numbers_of_the_moves(monkeypatch):
+    monkeypatch.setattr("fastcert.problem.reach.cover._SHORTLIST", 1)
+    membership = np.random.default_rng(0).random((2000, 40)) < 0.08
+    problem, blind = problem_of(lifelike_votes(0, 1000, 40, 4)[0], 2, membership=membership)
+    reach, short = problem.reach, problem.reach.shortlist(2)
+    assert short.n_moves < reach.n_moves
+    assert np.array_equal(short.move_members, reach.move_members[: reach.move_starts[short.n_moves]])
+    assert best_of(problem, blind).upper == next(exact.bound(problem, blind, Effort())).upper

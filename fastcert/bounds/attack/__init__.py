@@ -22,14 +22,14 @@ def bound(
     problem: Problem, known: Interval, effort: Effort, *, seconds: float | None = None, seed: int = 0
 ) -> Iterator[Interval]:
     """Do the work that nominally takes `seconds`: by default, an amount that grows with the constraints."""
-    constraints, reach = problem.constraints, problem.reach
+    constraints, reach = problem.constraints, problem.reach.shortlist(problem.edits)
     random, typical = np.random.default_rng(seed), problem.typical_weight
     grain = 1 if typical == 1 else _GRAIN
     weight = np.ceil(constraints.weight * (grain / typical)).astype(np.int64)
     constraints = replace(constraints, weight=weight)
 
     a_step = costs.ascent_step_seconds(len(constraints.rhs), reach)
-    seconds = costs.attack_seconds(a_step) if seconds is None else seconds
+    seconds = costs.attack_seconds(a_step, reach) if seconds is None else seconds
     # More work goes equally to longer runs and to more of them.
     enough = min(_MOST_STEPS, 2 * reach.n_members)
     n_runs = max(1, min(reach.n_members // 6, int(math.sqrt(seconds / (enough * a_step)))))

@@ -71,6 +71,10 @@ class Reach(ABC):
         chosen[moves] = True
         return np.unique(self.move_members[np.repeat(chosen, np.diff(self.move_starts))])
 
+    def shortlist(self, edits: int) -> "Reach":
+        """The same reach, or only its first moves if a good attack has no use for the many others."""
+        return self
+
     def edited_rows(self, moves: np.ndarray) -> tuple[int, ...] | None:
         """The rows of the user's membership matrix that `moves` stand for, if there is one."""
         return None

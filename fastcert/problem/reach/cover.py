@@ -14,6 +14,7 @@ from fastcert.problem.tally import tally
 _LIFTED_CELLS = 1 << 22
 _MOST_HOLDER_WORDS = 1 << 25
 _ROWS_A_CALL = 1 << 13
+_SHORTLIST = 1 << 13
 
 
 class Cover(Reach):
@@ -33,6 +34,10 @@ class Cover(Reach):
     @property
     def overlaps(self) -> bool:
         return True
+
+    def shortlist(self, edits: int) -> Reach:
+        n_kept = max(_SHORTLIST, 2 * self.n_members, 4 * edits)
+        return self if self.n_moves <= n_kept else Cover(self.matrix[:n_kept], self.design, Effort())
 
     def edited_rows(self, moves: np.ndarray) -> tuple[int, ...]:
         return tuple(dict.fromkeys(self.move_rows[moves].tolist()))

@@ -38,8 +38,9 @@ class Plurality(Election):
         # Masking hands the controlled votes to class 0, which is far quicker than taking their columns out.
         mask, n_controlled = -honest.astype(self.votes.dtype), int(np.count_nonzero(~honest))
         flips = []
-        for batch in self.batches(samples, 16 * len(honest)):
-            winner, lead = self._winner_and_lead(self.votes[batch] & mask, void=n_controlled)
+        for batch in self.batches(samples, 64 * len(honest)):  # small enough to stay in the cache
+            votes = self.votes.take(batch, axis=0)
+            winner, lead = self._winner_and_lead(np.bitwise_and(votes, mask, out=votes), void=n_controlled)
             flips.append((winner != self.winner[batch]) | (lead <= n_controlled))
         return np.concatenate(flips)
 
