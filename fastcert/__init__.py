@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from fastcert.ensemble.neighbors import CertifiedNeighborsClassifier
     from fastcert.ensemble.tables import TableEncoder
     from fastcert.ensemble.voting import certified_scorer
-    from fastcert.results import Certificate, Curve
+    from fastcert.results import Certificate, Curve, compare
 
 __version__ = "0.1.0"
 
@@ -27,6 +27,7 @@ _HOMES = {
     "certified_scorer": "ensemble.voting",
     "certify": "api",
     "check_isolation": "ensemble.isolation",
+    "compare": "results",
     "lower_bound": "api",
     "radii": "api",
     "sampled_bagging": "baselines.sampled",
@@ -41,6 +42,7 @@ __all__ = [
     "certified_scorer",
     "certify",
     "check_isolation",
+    "compare",
     "lower_bound",
     "radii",
     "sampled_bagging",

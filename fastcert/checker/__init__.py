@@ -13,17 +13,16 @@ from fastcert.checker.enumeration import check_by_enumeration
 from fastcert.checker.margins import Margins
 from fastcert.checker.moment import check_moment
 from fastcert.checker.neighbors import Counts, check_boxes
-from fastcert.checker.setting import check_breaking_point, weigh
+from fastcert.checker.setting import check_breaking_point, check_test_set, weigh
 from fastcert.checker.verdicts import Failed, Unproven, require
 from fastcert.records.ballots import Ballots
 from fastcert.records.claims import Claim, Claims
-from fastcert.records.names import NEIGHBORS
+from fastcert.records.names import NEIGHBORS, SEARCHES
 from fastcert.records.proofs import BoxProof, MomentProof, Proof, SearchProof
 from fastcert.records.setting import Setting
 
 __all__ = ["Finding", "verify"]
 
-_SEARCHES = ("exact", "milp", "decomposition")
 _PROOF_CHECKS: dict[tuple[type, type], Callable[[Any, Any, np.ndarray, int], None]] = {
     (MomentProof, Margins): check_moment,
     (BoxProof, Counts): check_boxes,
@@ -75,6 +74,7 @@ def verify(
                 whole = [
                     _judge(None, "breaking point", partial(check_breaking_point, setting, margins.attacker))
                 ]
+            check_test_set(setting, ballots)
             audits = [_Audit(curve, setting, margins, ballots, rerun)]
             for part in curve.by_class:
                 require(not part.by_class and setting.metric != "robustness", "it can have no recalls")
@@ -183,7 +183,7 @@ class _Audit:
         try:
             check_by_enumeration(self.margins, self.weight, edits, claim.lower)
         except Unproven as reason:
-            if self.rerun is None or claim.method not in _SEARCHES:
+            if self.rerun is None or claim.method not in SEARCHES:
                 raise Unproven(f"at least {self.proven} are proven; {reason}") from None
             found = self.rerun(claim)
             require(found >= claim.lower, f"the search, run again, proves only {found}")

@@ -1,11 +1,14 @@
-"""What a setting itself claims: the weights of its metric, and the breaking point."""
+"""What a setting itself claims: the weights of its metric, its test set, and the breaking point."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from fastcert.checker.attacker import Attacker
-from fastcert.checker.verdicts import Unproven, require
+from fastcert.checker.verdicts import Failed, Unproven, require
+from fastcert.records.ballots import Ballots
+from fastcert.records.fingerprint import Fingerprint
 from fastcert.records.names import MEDIAN, METRICS
 from fastcert.records.setting import Setting
 
@@ -35,6 +38,13 @@ def weigh(setting: Setting, labels: np.ndarray | None) -> np.ndarray:
     require(setting.constant in (None, constant), f"the best constant answer scores {constant}")
     require(setting.confidence is None or 0 < setting.confidence < 1, "the confidence is out of range")
     return weight
+
+
+def check_test_set(setting: Setting, ballots: Ballots) -> None:
+    """Classes go by the result's names for them. Ids are compared where the votes have them."""
+    found = Fingerprint.of(replace(ballots, classes=setting.classes))
+    for what in setting.test_set.differences(found):
+        raise Failed(f"it records other {what} for the test set")
 
 
 def check_breaking_point(setting: Setting, attacker: Attacker) -> str:

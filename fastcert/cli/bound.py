@@ -10,9 +10,12 @@ import click
 from fastcert.cli import INTERRUPTED, inputs, outputs
 from fastcert.cli.budgets import budgets_option
 from fastcert.cli.cluster import cluster
+from fastcert.cli.verify import verify
 from fastcert.records.names import BLOCK_SIZE, METHODS, METRICS
 
 FALLS_SHORT = 4
+_FEW_CLASSES = 10
+"""A page certifies this many collectively, unasked. With more, or a time limit, its table is sample-wise."""
 _AS_IN_PYTHON = (
     "target",
     "by_class",
@@ -24,7 +27,12 @@ _AS_IN_PYTHON = (
 )
 
 result_options = inputs.options(
-    outputs.output_options("A .json file holds the proofs, for verify and compare."), outputs.plot_option
+    click.option("--explain", is_flag=True, help="Say what limits the certificate, and what falls first."),
+    outputs.output_options(
+        "A .json file holds the proofs, for verify and compare. So does .html, a page for a reviewer.",
+        ".html",
+    ),
+    outputs.plot_option,
 )
 
 
@@ -76,6 +84,7 @@ def bound(
     jobs: int | None,
     scheduler: str | None,
     progress: bool | None,
+    explain: bool,
     form: str,
     output: tuple[Path, ...],
     plot: tuple[Path, ...],
@@ -91,8 +100,11 @@ def bound(
     start = time.monotonic()
     from fastcert.api import certify
     from fastcert.report import wording
+    from fastcert.report.evidence import has_classes
+    from fastcert.results import save_page
 
-    if plot:
+    paged = any(path.suffix.lower() == ".html" for path in output)
+    if plot or paged:
         from fastcert.report.plot import save_plot  # Slow to import, so it counts against the time limit.
 
     if require is not None and (budgets is None or require != require):
@@ -102,6 +114,7 @@ def bound(
         **source, real=(keywords["tolerance"], keywords["relative_tolerance"]) != (None, None)
     )
     outputs.check_apart([*output, *plot], given.paths)
+    keywords["by_class"] |= paged and time_limit is None and has_classes(given.ballots, _FEW_CLASSES)
     with cluster(scheduler):
         curve = certify(
             given.ballots,
@@ -115,13 +128,37 @@ def bound(
             **keywords,
         )
 
-    writers = dict.fromkeys(outputs.PLOTS, lambda path: save_plot(path, {"": curve})) | {".json": curve.save}
-    outputs.deliver(
-        curve.view(), form, [*output, *plot], writers, notes=given.notes, interrupted=curve.interrupted
-    )
+    gate = None if require is None else curve[-1].r
+    writers = dict.fromkeys(outputs.PLOTS, lambda path: save_plot(path, curve.plot)) | {
+        ".json": curve.save,
+        ".html": lambda path: save_page(path, curve, source["file"], _reading_flags(source), gate),
+    }
+    view, notes = curve.view(), given.notes
+    if explain:
+        explanation = curve.explain(gate)
+        view = view.joined("explanation", explanation.view())
+        notes = notes + [explanation.verdict] * (form == "csv")  # One table is all that CSV can hold.
+    outputs.deliver(view, form, [*output, *plot], writers, notes=notes, interrupted=curve.interrupted)
     if curve.interrupted:
         sys.exit(INTERRUPTED)
     if require is not None and (weakest := curve[-1]).share < require:
         certified = wording.share(weakest.lower, weakest.setting.total)
         click.echo(f"At r = {weakest.r}, {certified} is certified, short of {100 * require:g}%.", err=True)
         sys.exit(FALLS_SHORT)
+
+
+def _reading_flags(source: dict[str, Any]) -> list[str]:
+    """Those of this run's flags that `verify` takes too, as they would be typed."""
+    words = []
+    for option in verify.params:
+        value = source.get(option.name or "")
+        if not isinstance(option, click.Option) or value in (None, ()):
+            continue
+        if option.is_flag:
+            words += option.opts[:1] if value else option.secondary_opts
+        elif option.nargs > 1:
+            words += [option.opts[0], *map(str, value)]
+        else:
+            for each in value if option.multiple else [value]:
+                words += [option.opts[0], ",".join(each) if isinstance(each, tuple) else str(each)]
+    return words

@@ -36,7 +36,7 @@ def _parse(ctx: click.Context, param: click.Parameter, text: str | None) -> list
         raise click.BadParameter(str(error)) from error
 
 
-def budgets_option(default: str | None = None) -> Any:
+def budgets_option(default: str | None = None, shown: str = "a grid that covers the curve") -> Any:
     return click.option(
         "--r",
         "-r",
@@ -44,6 +44,6 @@ def budgets_option(default: str | None = None) -> Any:
         metavar="BUDGETS",
         callback=_parse,
         default=default,
-        show_default=default or "a grid that covers the curve",
+        show_default=default or shown,
         help="Numbers of edits: 5, or 1,2,5, or start:stop:step with the stop included.",
     )

@@ -34,7 +34,8 @@ def _files_option(*names: str, suffixes: Iterable[str], meaning: str) -> Any:
     return click.option(*names, type=PATH, metavar="FILE", multiple=True, callback=check, help=described)
 
 
-def output_options(saves: str = "") -> Any:
+def output_options(saves: str = "", *more: str) -> Any:
+    """`saves` describes the files that are more than a view, and `more` are their further suffixes."""
     return options(
         click.option(
             "--format",
@@ -44,7 +45,9 @@ def output_options(saves: str = "") -> Any:
             show_default=True,
             help="What to print.",
         ),
-        _files_option("--output", "-o", suffixes=FORMATS, meaning=f"Also write a {{}} file. {saves}".strip()),
+        _files_option(
+            "--output", "-o", suffixes=(*FORMATS, *more), meaning=f"Also write a {{}} file. {saves}".strip()
+        ),
     )
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from fastcert.problem.reach import Reach
 from fastcert.problem.rules import VotingRule
 from fastcert.problem.rules.base import Tolerance
 from fastcert.records.ballots import Ballots
+from fastcert.records.fingerprint import Fingerprint
 from fastcert.records.setting import Setting
 from fastcert.records.threat import ThreatModel
 from fastcert.votes.classes import Classes
@@ -81,7 +83,12 @@ class Question(ABC):
             relative_tolerance=self.tolerance and self.tolerance.relative,
             confidence=confidence,
             provenance=ballots.provenance,
+            test_set=self._test_set,
         )
+
+    @cached_property
+    def _test_set(self) -> Fingerprint:
+        return Fingerprint.of(self.ballots)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The named choices of the API and the command line. Free of imports, so that `--help` starts at once."""
 
 METHODS = ("auto", "samplewise", "exact", "milp", "decomposition", "moment")
+SEARCHES = ("exact", "milp", "decomposition")
+"""The methods that leave no proof to check, but by searching again."""
 BOXES = "boxes"
 """What proves a bound for radius neighbours, under `auto` or `exact`."""
 METRICS = ("accuracy", "robustness", "balanced", "recall")

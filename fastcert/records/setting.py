@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from fastcert.records.fingerprint import Fingerprint
 from fastcert.records.provenance import Provenance
 
 
@@ -48,6 +49,8 @@ class Setting:
     confidence: float | None = None
     """The confidence of each certificate's `future`."""
     provenance: Provenance = field(default_factory=Provenance, compare=False)
+    test_set: Fingerprint = field(default_factory=Fingerprint, compare=False)
+    """What tells this test set from another."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "total", self.total or self.n_samples)

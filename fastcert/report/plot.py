@@ -1,96 +1,229 @@
-"""Certified curves as figures."""
+"""Certified curves as figures. Every line is a staircase, since a chord would claim what nobody proved."""
 
 from __future__ import annotations
 
+import io
 import os
-from collections.abc import Mapping
+import textwrap
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from matplotlib import rc_context
+import numpy as np
+from matplotlib import rcParams, style
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 
 from fastcert.files.atomic import atomic_path
+from fastcert.records.setting import Setting
 from fastcert.report import wording
-from fastcert.report.views import Curve, check_comparable
+from fastcert.report.methods import as_methods, qualified_names
+from fastcert.report.staircase import Staircase
+from fastcert.report.table import printable
+from fastcert.report.views import Curve
 
-FIGURE: dict[str, Any] = {"figsize": (4.8, 3.3), "layout": "constrained"}
+PAPER = "fastcert.report.paper"
+_ON_SCREEN: dict[str, Any] = {"figsize": (4.8, 3.6), "layout": "constrained"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart. The markers survive a grey print.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_MARKERS = "os^Dv"
+_MARKERS = "os^DvPX*"
 _GREY = "#555555"
-_BAND, _DASHED = "Up to the best attack", "Sample-wise"
+_BAND: dict[str, Any] = {"alpha": 0.18, "linewidth": 0}
+_DASHED: dict[str, Any] = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9}
+_ATTACK, _SAMPLEWISE, _CONSTANT = "Up to the best attack", "Sample-wise", "Best constant answer"
+_MOST_MARKS = 14
 
 
-def draw(ax: Axes, curve: Curve) -> None:
-    """The sample-wise curve, the certified curve, and the band up to the best attack."""
-    attack, certified, samplewise = _draw_curve(ax, curve, _COLOURS[0], "o", baseline=_GREY)
-    _finish(ax, [curve], [(_BAND, attack), ("Certified", certified), (_DASHED, samplewise)])
+def new_axes() -> Axes:
+    from matplotlib import pyplot
+
+    return pyplot.subplots(**_ON_SCREEN)[1]
 
 
-def draw_comparison(ax: Axes, curves: Mapping[str, Curve]) -> None:
-    check_comparable(curves)
-    handles = [
-        _draw_curve(ax, curve, colour, marker, baseline=colour)[1]
-        for curve, colour, marker in zip(curves.values(), cycle(_COLOURS), cycle(_MARKERS), strict=False)
-    ]
-    key = [
-        (_BAND, Patch(facecolor=_GREY, alpha=0.25)),
-        (_DASHED, Line2D([], [], color=_GREY, linestyle="--", linewidth=1)),
-    ]
-    names = list(curves)
-    if len({curve.setting.threat for curve in curves.values()}) > 1:
-        names = [f"{name} ({curve.setting.threat})" for name, curve in curves.items()]
-    _finish(ax, list(curves.values()), [*zip(names, handles, strict=True), *key])
+def draw(ax: Axes, curve: Curve, *, samplewise: bool = True, attack: bool = True, **line: Any) -> None:
+    """One curve. With a label it is one of several, and its name is all that it adds to the legend."""
+    alone = "label" not in line
+    colour = {"color": _COLOURS[0]} if alone and not ax.lines and "c" not in line else {}
+    certified = _certified(ax, [curve], {"label": "Certified"} | colour | line)
+    if samplewise:
+        _samplewise(ax, [curve], certified).set_label(_SAMPLEWISE if alone else "_samplewise")
+    if attack:
+        _attack(ax, curve, certified).set_label(_ATTACK if alone else "_attack")
+    for constant in _constants(ax, [curve.setting]):
+        if alone:
+            constant.set_label(_CONSTANT)
+        else:
+            _name_in_place(ax, constant, curve)
+    _finish(ax, [curve.setting])
+    _legend(ax, *ax.get_legend_handles_labels())
 
 
-def save_plot(path: str | os.PathLike[str], curves: Mapping[str, Curve]) -> None:
-    """Write a figure of one curve or several, in the format that the suffix names."""
-    figure = Figure(**FIGURE)
-    if len(curves) == 1:
-        draw(figure.subplots(), *curves.values())
-    else:
-        draw_comparison(figure.subplots(), curves)
-    # Publishers refuse the Type 3 fonts that Matplotlib embeds by default.
-    with atomic_path(path) as temporary, rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
-        figure.savefig(temporary, format=Path(path).suffix[1:].lower(), dpi=300)
+def draw_comparison(
+    ax: Axes, results: Mapping[str, Curve | Sequence[Curve]], *, samplewise: bool = True, attack: bool = True
+) -> None:
+    """A line for each name. A band is the range of its seeds or, if nothing has several, the open gap."""
+    methods = as_methods(results)
+    settings = [curve.setting for seeds in methods.values() for curve in seeds]
+    seeded = len(settings) > len(methods)
+    handles: list[Artist] = []
+    for seeds, colour, marker in zip(methods.values(), cycle(_COLOURS), cycle(_MARKERS), strict=False):
+        handles.append(certified := _certified(ax, seeds, {"color": colour, "marker": marker}))
+        if samplewise:
+            _samplewise(ax, seeds, certified).set(marker=marker, markerfacecolor="white", markeredgewidth=0.6)
+        if attack and not seeded:
+            _attack(ax, seeds[0], certified)
+    key: dict[str, Artist] = {_SAMPLEWISE: Line2D([], [], color=_GREY, **_DASHED)} if samplewise else {}
+    if seeded or attack:
+        key["Range of the seeds" if seeded else _ATTACK] = Patch(facecolor=_GREY, **_BAND)
+    key |= dict.fromkeys([_CONSTANT], lines[0]) if (lines := _constants(ax, settings)) else {}
+    _finish(ax, settings)
+    names = [textwrap.fill(printable(name), 44) for name in [*qualified_names(methods), *key]]
+    # Names are set afterwards: Matplotlib hides labels that start with _ and typesets those within $.
+    legend = _legend(ax, [*handles, *key.values()], ["-" * len(name) for name in names])
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, parse_math=False, usetex=False)
 
 
-def _draw_curve(ax: Axes, curve: Curve, colour: str, marker: str, *, baseline: str) -> tuple[Any, Any, Any]:
-    samplewise, lower, upper = (
-        [100 * getattr(c, bound) / c.setting.total for c in curve]
-        for bound in ("samplewise", "lower", "upper")
+def save_plot(path: str | os.PathLike[str], draw_in: Callable[[Axes], object]) -> None:
+    """Write a figure for one column of a paper, in the format that the suffix names."""
+    with style.context(PAPER), atomic_path(path) as temporary:
+        figure = Figure()
+        draw_in(ax := figure.subplots())
+        if legend := ax.get_legend():  # The curves keep their room, however many names there are.
+            figure.set_figheight(2.15 + legend.get_window_extent().height / figure.dpi)
+        figure.savefig(temporary, format=Path(path).suffix[1:].lower())
+
+
+def svg(curve: Curve) -> bytes:
+    """The figure for a web page. It is the same on every run, and leaves its text to the browser's fonts."""
+    out = io.BytesIO()
+    with style.context(["default", {"svg.fonttype": "none", "svg.hashsalt": ""}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(**_ON_SCREEN)
+        draw(figure.subplots(), curve)
+        figure.savefig(out, format="svg", metadata={"Date": None})
+    return out.getvalue()
+
+
+def _heights(seeds: Sequence[Curve], *, samplewise: bool) -> tuple[list[int], np.ndarray]:
+    """The corners within every seed's range of budgets, and each seed's percentage up to each of them."""
+    stairs = [Staircase(curve, samplewise=samplewise) for curve in seeds]
+    first, last = min(curve[0].r for curve in seeds), max(curve[-1].r for curve in seeds)
+    last = min((curve[-1].r for curve in seeds if curve[-1].lower), default=last)
+    corners = sorted({r for seed in stairs for r in seed.corners if first <= r <= last})
+    return corners, np.array([[100 * seed.proven(r) / seed.total for r in corners] for seed in stairs])
+
+
+def _marks(corners: list[int], seeds: Sequence[Curve]) -> list[int]:
+    """Which corners get a marker: budgets that were certified, but none that would crowd the one before."""
+    budgets, marked = {r for curve in seeds for r in curve.budgets}, list[int]()
+    for place, r in enumerate(corners):
+        if r in budgets and (
+            not marked or (r - corners[marked[-1]]) * _MOST_MARKS >= corners[-1] - corners[0]
+        ):
+            marked.append(place)
+    return marked
+
+
+def _certified(ax: Axes, seeds: Sequence[Curve], line: dict[str, Any]) -> Line2D:
+    corners, heights = _heights(seeds, samplewise=False)
+    plain: dict[str, Any] = {
+        "linewidth": 1.3,
+        "marker": "o",
+        "markersize": 3.5,
+        "markevery": _marks(corners, seeds),
+    }
+    chosen: dict[str, Any] = (
+        plain | {"zorder": 3} | normalize_kwargs(line, Line2D) | {"drawstyle": "steps-pre"}
     )
-    r = curve.budgets
-    band = ax.fill_between(r, lower, upper, color=colour, alpha=0.22, linewidth=0)
-    # A single budget has no line or band to show, so it needs marks.
-    lone = "_" if len(curve) == 1 else ""
-    ax.plot(r, upper, color=colour, linewidth=0.5, alpha=0.6, marker=lone)
-    (dashed,) = ax.plot(r, samplewise, color=baseline, linestyle="--", linewidth=1, marker=lone)
-    (line,) = ax.plot(
-        r, lower, color=colour, linewidth=1.6, marker=marker, markersize=3, clip_on=False, zorder=3
+    (drawn,) = ax.plot(corners, heights.mean(axis=0), **chosen)
+    if len(seeds) > 1:
+        ax.fill_between(
+            corners, heights.min(axis=0), heights.max(axis=0), step="pre", color=drawn.get_color(), **_BAND
+        )
+    return drawn
+
+
+def _samplewise(ax: Axes, seeds: Sequence[Curve], certified: Line2D) -> Line2D:
+    corners, heights = _heights(seeds, samplewise=True)
+    # A single budget has no line to show, so it needs a mark.
+    marks: dict[str, Any] = {
+        "marker": "_" * (len(corners) == 1),
+        "markersize": 3.5,
+        "markevery": _marks(corners, seeds),
+    }
+    colour = certified.get_color()
+    return ax.plot(corners, heights.mean(axis=0), drawstyle="steps-pre", color=colour, **_DASHED | marks)[0]
+
+
+def _attack(ax: Axes, curve: Curve, certified: Line2D) -> Artist:
+    """Between two budgets, the bound is that of the larger and the attack is that of the smaller."""
+    corners, (lower,) = _heights([curve], samplewise=False)
+    stairs, colour = Staircase(curve), certified.get_color()
+    upper = np.array([100 * stairs.attacked(r) / stairs.total for r in corners])
+    lone = "_" * (len(corners) == 1)
+    ax.plot(corners, upper, drawstyle="steps-post", color=colour, linewidth=0.4, alpha=0.6, marker=lone)
+    return ax.fill_between(
+        corners, np.append(lower[1:], lower[-1]), upper, step="post", color=colour, **_BAND
     )
-    return band, line, dashed
 
 
-def _finish(ax: Axes, curves: list[Curve], legend: list[tuple[str, Any]]) -> None:
-    setting = curves[0].setting
-    alike = all(curve.setting.threat == setting.threat for curve in curves)
-    ax.set_xlabel(f"{wording.edits(setting).capitalize() if alike else 'Training rows edited'}, $r$")
-    ax.set_ylabel(f"{wording.metric(setting)} (%)", parse_math=False)
-    ax.set_ylim(0, 100)
-    ax.margins(x=0)
+def _constants(ax: Axes, settings: Sequence[Setting]) -> list[Line2D]:
+    """Add the lines that the axes lack for what the best constant answers score."""
+    heights = {100 * s.constant / s.total for s in settings if s.constant is not None}
+    heights -= {np.ravel(line.get_ydata())[0] for line in ax.lines if line.get_gid() == "constant"}
+    dotted: dict[str, Any] = {"color": "black", "linestyle": (0, (1, 2)), "linewidth": 0.8, "gid": "constant"}
+    return [ax.axhline(height, **dotted) for height in sorted(heights)]
+
+
+def _name_in_place(ax: Axes, constant: Line2D, curve: Curve) -> None:
+    """Curves fall, so there is room under their start or else over their end."""
+    height = np.ravel(constant.get_ydata())[0]
+    x, side = (0.02, "left") if 100 * curve[0].share > height + 25 else (0.98, "right")
+    place: dict[str, Any] = {"xycoords": ax.get_yaxis_transform(), "textcoords": "offset points", "ha": side}
+    ax.annotate(_CONSTANT, (x, height), (0, 3), fontsize="small", color=_GREY, **place)
+
+
+def _finish(ax: Axes, settings: Sequence[Setting]) -> None:
+    edits = {wording.edits(setting) for setting in settings}
+    if not ax.get_xlabel():
+        ax.set_xlabel(f"{edits.pop().capitalize() if len(edits) == 1 else 'Edits'}, $r$")
+    if not ax.get_ylabel():
+        label = textwrap.fill(printable(f"{wording.metric(settings[0])} (%)"), 32, max_lines=2)
+        ax.set_ylabel(label, parse_math=False, usetex=False)
+    if ax.get_autoscaley_on():
+        ax.set_ylim(-2, 102)
+    ax.margins(x=0.02)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(color="#E6E6E6", linewidth=0.6)
+    ax.grid(color="#EBEBEB", linewidth=0.5)
     ax.set_axisbelow(True)
-    # Names are set afterwards: Matplotlib hides labels that start with _ and typesets those within $.
-    names, handles = zip(*legend, strict=True)
-    box = ax.legend(handles, ["-"] * len(names), edgecolor="none", framealpha=0.9, fontsize="small")
-    for text, name in zip(box.get_texts(), names, strict=True):
-        text.set(text=name, parse_math=False, usetex=False)
+
+
+def _legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str]) -> Legend:
+    """Below the axes, where no curve can be, if the figure's layout will make room for it there."""
+    if not isinstance(ax.figure.figure.get_layout_engine(), ConstrainedLayoutEngine | TightLayoutEngine):
+        return ax.legend(handles, names, edgecolor="none")
+    below = ax.transAxes + ScaledTranslation(0, -3.3 * rcParams["font.size"] / 72, ax.figure.dpi_scale_trans)
+    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.47, 0), "bbox_transform": below}
+    n_columns = 1 + (max(map(len, names), default=0) <= 22)
+    return ax.legend(
+        handles,
+        names,
+        ncols=n_columns,
+        frameon=False,
+        borderpad=0,
+        columnspacing=1,
+        handlelength=1.8,
+        **place,
+    )

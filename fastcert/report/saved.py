@@ -34,6 +34,8 @@ _CHOICES = {
 }
 _METHODS = (*names.METHODS, names.BOXES)
 _LEFT_OUT = "A proof was too large to save."
+_OPENS, _CLOSES = f'<template id="{FORMAT}">', "</template>"
+_ROOM_FOR_A_PAGE = 1 << 26
 
 
 class Saved(NamedTuple):
@@ -43,16 +45,28 @@ class Saved(NamedTuple):
 
 
 def save(curve: Claims[Any], path: str | os.PathLike[str], digest: str) -> None:
-    """Write a file that `load` opens. Past the limits, the largest proofs are left out, each with a note."""
+    """Write a file that `load` opens."""
+    text = _as_text(curve, digest, MAX_FILE_BYTES)
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(text.encode())
+
+
+def embedded(curve: Claims[Any], digest: str) -> str:
+    """The same as an inert element of a web page, in which `load` finds it."""
+    text = _as_text(curve, digest, MAX_FILE_BYTES - _ROOM_FOR_A_PAGE)
+    return _OPENS + text.replace("<", r"\u003c").replace("&", r"\u0026") + _CLOSES
+
+
+def _as_text(curve: Claims[Any], digest: str, most_bytes: int) -> str:
+    """Past the limits, the largest proofs are left out, each with a note."""
     top = {"format": FORMAT, "version": VERSION, "digest": digest} | _encode_curve(curve)
     proofs = [(result, key) for result in _results(top) for key in ("proof", "checkable") if result[key]]
     proofs.sort(key=lambda place: unpacked_bytes(place[0][place[1]]))
-    while unpacked_bytes(top) > MAX_PROOF_BYTES or len(text := json.dumps(top) + "\n") > MAX_FILE_BYTES:
+    while unpacked_bytes(top) > MAX_PROOF_BYTES or len(text := json.dumps(top) + "\n") > most_bytes:
         require(proofs, f"the result is past the limit of {MAX_FILE_BYTES >> 30} GiB even without its proofs")
         result, key = proofs.pop()
         result |= {key: None, "notes": [*result["notes"], _LEFT_OUT]}
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(text.encode())
+    return text
 
 
 def load(path: str | os.PathLike[str]) -> Saved:
@@ -61,11 +75,19 @@ def load(path: str | os.PathLike[str]) -> Saved:
     try:
         if path.stat().st_size > MAX_FILE_BYTES or not path.is_file():
             raise ValueError(f"a saved result must be a file of at most {MAX_FILE_BYTES >> 30} GiB")
-        return _read(json.loads(path.read_bytes(), object_pairs_hook=_without_repeats))
+        return _read(json.loads(_out_of_a_page(path.read_bytes()), object_pairs_hook=_without_repeats))
     except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
         raise ValueError(f"{path}: it is not a saved result, or is cut short ({error})") from error
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+
+
+def _out_of_a_page(text: bytes) -> bytes:
+    if not text.startswith(b"<!DOCTYPE html>"):
+        return text
+    _, *results = text.split(_OPENS.encode(), 2)
+    require(len(results) == 1, "it is not a page that `fastcert bound -o report.html` wrote")
+    return results[0].partition(_CLOSES.encode())[0]
 
 
 def _encode_curve(curve: Claims[Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import Any, Self
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
     | {"[": "{[}", "*": "{*}"}  # After the `\\` that ends a row, these would be read as its options.
 )
 
@@ -40,66 +40,81 @@ class Table:
     notes: Sequence[str] = ()
     prose: bool = False
     """Whether the cells are words, set flush left, rather than figures."""
+    terms: Sequence[str] = ()
+    """What the figures rest on, set apart below the notes."""
+    n_flush_left: int = 0
+    """How many of the first columns hold names."""
+    bold: frozenset[tuple[int, int]] = frozenset()
+    """Cells as (row, column). Plain text marks them with a star."""
 
     @classmethod
     def by_column(cls, title: str, columns: Mapping[str, Sequence[Any]], notes: Sequence[str]) -> Self:
         return cls(title, list(columns), _Rows(list(columns.values())), notes)
 
     def text(self) -> str:
-        notes = [textwrap.fill(_printable(note), 100, subsequent_indent="  ") for note in self.notes]
-        grid = self._grid(str, "  ".join, lambda width: "-" * width)
-        return "\n\n".join([_printable(self.title), grid, "\n".join(notes)]).rstrip()
+        def paragraphs(texts: Sequence[str], mark: str) -> str:
+            wrapper = textwrap.TextWrapper(100, mark, "  ", break_long_words=False, break_on_hyphens=False)
+            return "\n".join(wrapper.fill(printable(text)) for text in texts)
+
+        grid = self._grid(self._cells(str, "*{}"), "  ".join, lambda width, _: "-" * width)
+        terms = f"Terms:\n{paragraphs(self.terms, '- ')}" if self.terms else ""
+        return "\n\n".join(filter(None, [printable(self.title), grid, paragraphs(self.notes, ""), terms]))
 
     def markdown(self) -> str:
-        notes = "\n".join(f"- {_markdown(_printable(note))}" for note in self.notes)
-        title, rule = f"**{_markdown(_printable(self.title))}**", ":{}" if self.prose else "{}:"
+        notes = "\n".join(f"- {_markdown(printable(note))}" for note in (*self.notes, *self.terms))
+        title = f"**{_markdown(printable(self.title))}**"
         grid = self._grid(
-            _markdown, lambda cells: f"| {' | '.join(cells)} |", lambda n: rule.format("-" * (n - 1))
+            self._cells(_markdown, "**{}**"),
+            lambda cells: f"| {' | '.join(cells)} |",
+            lambda n, left: (":{}" if left else "{}:").format("-" * (n - 1)),
         )
         return "\n\n".join([title, grid, notes]).rstrip()
 
     def latex(self) -> str:
         """A `tabular` for the booktabs package. The title and notes are comments, ready for a caption."""
-        lines = [
-            " & ".join(row) + r" \\"
-            for row in zip(*self._cells(lambda cell: cell.translate(_LATEX)), strict=True)
-        ]
+        lines = [" & ".join(row) + r" \\" for row in zip(*self._cells(_latex, r"\textbf{{{}}}"), strict=True)]
         return "\n".join(
             [
-                *(f"% {_printable(line)}" for line in (self.title, *self.notes)),
-                rf"\begin{{tabular}}{{{'r' * len(self.columns)}}}",
+                *(f"% {printable(line)}" for line in (self.title, *self.notes, *self.terms)),
+                rf"\begin{{tabular}}{{{''.join('l' if left else 'r' for left in self._flush_left)}}}",
                 *(r"\toprule", lines[0], r"\midrule", *lines[1:], r"\bottomrule"),
                 r"\end{tabular}",
             ]
         )
 
     def html(self) -> str:
-        title, *notes = (html.escape(_printable(line)) for line in (self.title, *self.notes))
+        title, *notes = (html.escape(printable(line)) for line in (self.title, *self.notes, *self.terms))
         items = "".join(f"<li>{note}</li>" for note in notes)
-        head, *body = zip(*self._cells(html.escape), strict=True)
+        head, *body = zip(*self._cells(html.escape, "<b>{}</b>"), strict=True)
         lines = "\n".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in body)
         names = "</th><th>".join(head)
         grid = f"<table><thead><tr><th>{names}</th></tr></thead><tbody>\n{lines}\n</tbody></table>"
         # These two classes stop Jupyter from reading a name between dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b>\n{grid}\n<ul>{items}</ul></div>'
 
-    def _cells(self, escape: Callable[[str], str]) -> list[list[str]]:
+    @property
+    def _flush_left(self) -> list[bool]:
+        return [self.prose or column < self.n_flush_left for column in range(len(self.columns))]
+
+    def _cells(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
         """Each column as text, its name first."""
         columns = self.rows.columns if isinstance(self.rows, _Rows) else list(zip(*self.rows, strict=True))
-        return [
-            [escape(_printable(name)), *map(str, _escaped(column, lambda text: escape(_printable(text))))]
+        cells = [
+            [escape(printable(name)), *map(str, _escaped(column, lambda text: escape(printable(text))))]
             for name, column in zip(self.columns, columns, strict=True)
         ]
+        for row, column in self.bold:
+            cells[column][row + 1] = bold.format(cells[column][row + 1])
+        return cells
 
     def _grid(
-        self, escape: Callable[[str], str], join: Callable[[list[str]], str], rule: Callable[[int], str]
+        self, columns: list[list[str]], join: Callable[[list[str]], str], rule: Callable[[int, bool], str]
     ) -> str:
         # One format string for all the lines: tabulate takes twenty times as long on a million of them.
-        columns = self._cells(escape)
         widths = [max(len(column[0]) + 2, max(map(len, column))) for column in columns]
-        line = join([f"%{'-' * self.prose}{width}s" for width in widths])
+        line = join([f"%{'-' * left}{width}s" for width, left in zip(widths, self._flush_left, strict=True)])
         lines = list(map(line.__mod__, zip(*columns, strict=True)))
-        lines.insert(1, join(list(map(rule, widths))))
+        lines.insert(1, join(list(map(rule, widths, self._flush_left))))
         return "\n".join(map(str.rstrip, lines))
 
 
@@ -123,15 +138,23 @@ def _escaped(column: Sequence[Any], escape: Callable[[str], str]) -> Sequence[An
 
 
 def _inert(text: str) -> str:
-    text = _printable(text)
+    text = printable(text)
     formula = text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-[0-9]+", text)
     return f"'{text}" if formula else text
+
+
+def _latex(text: str) -> str:
+    """Ligatures would turn two hyphens into a dash, and a backtick after ! or ? into a Spanish mark."""
+    text = re.sub(r"-(?=-)|[!?](?=`)", r"\g<0>{}", text.translate(_LATEX)).replace(
+        r"\textgreater{}= ", r"$\geq$\,"
+    )
+    return re.sub(r"^r = ([0-9]+)$", r"$r = \1$", text)
 
 
 def _markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Spell out line breaks and terminal control codes."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

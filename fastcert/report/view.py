@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -25,13 +25,37 @@ class View:
 
     def render(self, form: str) -> str:
         if form == "json":
-            return msgspec.json.format(msgspec.json.encode(self.document()), indent=0).decode()
+            return _to_json(self.document())
         if form == "csv":
             return to_csv(self.columns)
         show = {"table": Table.text, "markdown": Table.markdown, "latex": Table.latex, "html": Table.html}[
             form
         ]
-        return "\n\n".join(map(show, (self.table, *self.more)))
+        # The terms hold for every table, and are the last thing that a reader needs.
+        *tables, last = replace(self.table, terms=()), *self.more
+        return "\n\n".join(map(show, (*tables, replace(last, terms=self.table.terms))))
+
+    def joined(self, key: str, other: View) -> View:
+        """With the other's tables below, and its document under `key`."""
+        more = (*self.more, other.table, *other.more)
+        return replace(self, more=more, document=lambda: self.document() | {key: other.document()})
+
+
+def _to_json(document: Any) -> str:
+    """NaN and infinity become null. An id of a type that JSON lacks becomes text."""
+    try:
+        return msgspec.json.format(msgspec.json.encode(document, enc_hook=str), indent=0).decode()
+    except UnicodeEncodeError:
+        return _to_json(_spelled_out(document))
+
+
+def _spelled_out(node: Any) -> Any:
+    """A file's name need not be Unicode, but JSON must."""
+    if isinstance(node, dict):
+        return {key: _spelled_out(value) for key, value in node.items()}
+    if isinstance(node, list | tuple):
+        return list(map(_spelled_out, node))
+    return node.encode(errors="backslashreplace").decode() if isinstance(node, str) else node
 
 
 def columns_of(records: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:

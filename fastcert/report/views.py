@@ -1,6 +1,5 @@
 """What a curve, a comparison and a list of radii show."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from math import isfinite
 from typing import Any
@@ -37,7 +36,7 @@ def _edits(claim: Claim) -> dict[str, Any]:
     return {"inserted": claim.inserted, "deleted": claim.deleted, "attack_in_words": wording.attack(claim)}
 
 
-def _records(curve: Curve) -> list[dict[str, Any]]:
+def curve_records(curve: Curve) -> list[dict[str, Any]]:
     parts = [curve, *curve.by_class]
     named = any(part.setting.target is not None for part in parts)
     return [
@@ -47,7 +46,7 @@ def _records(curve: Curve) -> list[dict[str, Any]]:
     ]
 
 
-def _document(curve: Curve) -> dict[str, Any]:
+def curve_document(curve: Curve) -> dict[str, Any]:
     setting = curve.setting
     return asdict(setting) | {
         "class": wording.target(setting),
@@ -65,13 +64,14 @@ def _document(curve: Curve) -> dict[str, Any]:
             | _edits(c)
             for c in curve
         ],
-        "by_class": list(map(_document, curve.by_class)),
+        "by_class": list(map(curve_document, curve.by_class)),
     }
 
 
 def curve_view(curve: Curve, *, figures: bool = True) -> View:
     setting = curve.setting
     columns = ["r", "sample-wise", "certified", "best attack", *["on new data"] * bool(setting.confidence)]
+    attacks = not setting.n_members
     rows = [
         [
             c.r,
@@ -81,13 +81,16 @@ def curve_view(curve: Curve, *, figures: bool = True) -> View:
             *([] if (future := future_share(c)) is None else [wording.fraction(future)]),
             "yes" if c.exact else "no",
             c.method,
+            *[wording.attack_in_brief(c)] * attacks,
         ]
         for c in curve
     ]
-    notes = [wording.figures(curve)] * figures + wording.remarks(curve) + wording.terms(setting)
-    table = Table(wording.title(setting), [*columns, "exact", "method"], rows, notes)
+    notes = [wording.figures(curve)] * figures + wording.remarks(curve)
+    notes += ["The best attack inserts (+) and deletes (-) that many rows of each class."] * attacks
+    columns += ["exact", "method", *["its edits"] * attacks]
+    table = Table(wording.title(setting), columns, rows, notes, terms=wording.terms(setting))
     more = (class_table(curve),) if curve.by_class else ()
-    return View(table, columns_of(_records(curve)), lambda: _document(curve), more)
+    return View(table, columns_of(curve_records(curve)), lambda: curve_document(curve), more)
 
 
 def class_table(curve: Curve) -> Table:
@@ -100,63 +103,9 @@ def class_table(curve: Curve) -> Table:
         for part in curve.by_class
     ]
     columns = ["class", "samples", *(f"r = {r}" for r in curve.budgets)]
-    return Table("Certified recall by class", columns, rows, ["Each class faces an attack of its own."])
-
-
-def check_comparable(curves: Mapping[str, Curve]) -> Setting:
-    """The first curve's setting. Accuracy and robustness cannot share a table or an axis."""
-    (first, curve), *_ = curves.items()
-    for name, other in curves.items():
-        if other.setting.metric != curve.setting.metric:
-            raise ValueError(
-                f"{first} counts {curve.setting.metric}, but {name} counts {other.setting.metric}"
-            )
-    return curve.setting
-
-
-def comparison_view(curves: Mapping[str, Curve]) -> View:
-    """A column for each curve, and a row for each budget in any of them."""
-    metric = check_comparable(curves).metric
-
-    def cell(curve: Curve, r: int) -> str:
-        # A bound proven for a larger budget holds for this one.
-        above = next((c for c in curve if c.r >= r), None)
-        if above is None:
-            return "0.00%" if curve[-1].upper == 0 else "-"
-        return ("" if above.r == r or above.lower == 0 else ">= ") + share(above.lower, above.setting.total)
-
-    facts: dict[str, Any] = {
-        "samples": lambda curve: curve.setting.n_samples,
-        "members": lambda curve: curve.setting.n_members,
-        "design": lambda curve: curve.setting.design,
-        "aggregation": lambda curve: curve.setting.aggregation,
-        "threat": lambda curve: curve.setting.threat,
-        "breaking point": lambda curve: wording.interval(curve.setting.breaking_point),
-        "MCR": wording.mcr,
-        "ACR": wording.acr,
-        "AACR": wording.aacr,
-    }
-    rows = [[fact, *map(get, curves.values())] for fact, get in facts.items()]
-    for r in sorted({c.r for curve in curves.values() for c in curve}):
-        rows.append([f"r = {r}", *(cell(curve, r) for curve in curves.values())])
-
-    said_of: dict[str, list[str]] = {}
-    for name, curve in curves.items():
-        sentences = [wording.threat(curve.setting), wording.assumption(curve.setting)]
-        for sentence in (
-            sentences + wording.tie_order(curve.setting.classes) + [wording.INTERRUPTED] * curve.interrupted
-        ):
-            said_of.setdefault(sentence, []).append(name)
-    notes = [s if len(names) == len(curves) else f"{', '.join(names)}: {s}" for s, names in said_of.items()]
-    if any(str(text).startswith(">=") for row in rows for text in row):
-        notes.append("A figure after >= was proven for that result's next larger budget.")
-
-    records = [{"name": name} | record for name, curve in curves.items() for record in _records(curve)]
-    return View(
-        Table(wording.METRICS[metric], ["", *curves], rows, notes),
-        columns_of(records),
-        lambda: {"curves": [{"name": name} | _document(curve) for name, curve in curves.items()]},
-    )
+    alone = all(c.method == "samplewise" for part in curve.by_class for c in part)
+    note = f"Each {'sample' if alone else 'class'} faces an attack of its own."
+    return Table("Certified recall by class", columns, rows, [note], n_flush_left=1)
 
 
 def radii_view(radii: np.ndarray, predictions: np.ndarray, ballots: Ballots, setting: Setting) -> View:

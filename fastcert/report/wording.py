@@ -36,7 +36,7 @@ _ASSUMPTIONS = {
     "other rows are",
     "overlap": "an insertion or a deletion controls at most {overlap:,} of the members",
 }
-_CLASSES_SHOWN = 30
+_CLASSES_SHOWN = 12
 
 
 def share(count: int, total: int, *, up: bool = False) -> str:
@@ -69,6 +69,23 @@ def metric(setting: Setting) -> str:
     return METRICS[setting.metric] + (f" of class {target(setting)}" if setting.metric == "recall" else "")
 
 
+def measure(setting: Setting) -> str:
+    return metric(setting).removeprefix("Certified ")
+
+
+def width(setting: Setting) -> str:
+    """A regression's tolerance."""
+    if setting.tolerance is None:
+        return ""
+    widths = [f"{setting.tolerance:g}"] * bool(setting.tolerance or not setting.relative_tolerance)
+    widths += [f"{100 * setting.relative_tolerance:g}%"] if setting.relative_tolerance else []
+    return f"within {' plus '.join(widths)}"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
 def edits(setting: Setting) -> str:
     """What r counts."""
     return "contributors" if setting.unit == "contributor" else _EDITS[setting.threat]
@@ -80,7 +97,7 @@ def rounded(value: float, *, up: bool = False) -> str:
 
 def counts(n_samples: int, n_members: int) -> str:
     sizes = {"sample": n_samples, "member": n_members}
-    return ", ".join(f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in sizes.items() if n)
+    return ", ".join(counted(n, noun) for noun, n in sizes.items() if n)
 
 
 def attack(claim: Claim) -> str:
@@ -89,12 +106,24 @@ def attack(claim: Claim) -> str:
 
     def step(verb: str, label: int, rows: int) -> str:
         named = "with a new label" if label < 0 else f"labelled {classes[label] if classes else label}"
-        return f"{verb} {rows:,} row{'s' * (rows != 1)} {named}"
+        return f"{verb} {counted(rows, 'row')} {named}"
 
     steps = [step("insert", *pair) for pair in claim.inserted] + [
         step("delete", *pair) for pair in claim.deleted
     ]
     return ", ".join(steps)
+
+
+def class_name(setting: Setting, label: int) -> str:
+    return "a new class" if label < 0 else setting.classes[label] if setting.classes else str(label)
+
+
+def attack_in_brief(claim: Claim) -> str:
+    """The largest parts of the best attack on neighbours."""
+    steps = [(rows, "+", c) for c, rows in claim.inserted] + [(rows, "-", c) for c, rows in claim.deleted]
+    named = "{}" if claim.setting.classes else "of {}"
+    parts = [f"{sign}{n} {named.format(class_name(claim.setting, c))}" for n, sign, c in sorted(steps)[::-1]]
+    return ", ".join(parts[:2] + ["..."] * (len(parts) > 2))
 
 
 def title(setting: Setting, subject: str | None = None) -> str:
@@ -144,15 +173,20 @@ def tie_order(classes: tuple[str, ...] | None) -> list[str]:
     return [f"Ties go to the earlier of: {', '.join(classes[:_CLASSES_SHOWN])}{more}."]
 
 
-def terms(setting: Setting) -> list[str]:
-    """What every deterministic result rests on."""
+def premises(setting: Setting) -> list[str]:
+    """What r counts, what is assumed, and what it means to survive."""
     said = [threat(setting), assumption(setting)]
-    said += [f"It trusts {trusted}." for trusted in setting.provenance.trusted]
+    if trusted := setting.provenance.trusted:
+        said.append(f"It trusts {', and '.join(trusted)}.")
     if setting.tolerance is not None:
-        widths = [f"{setting.tolerance:g}"] * bool(setting.tolerance or not setting.relative_tolerance)
-        widths += [f"{100 * setting.relative_tolerance:g}%"] if setting.relative_tolerance else []
         centre = "its clean value" if setting.metric == "robustness" else "the label"
-        said.append(f"A prediction survives if it stays within {' plus '.join(widths)} of {centre}.")
+        said.append(f"A prediction survives if it stays {width(setting)} of {centre}.")
+    return said
+
+
+def terms(setting: Setting, *, reading: bool = True) -> list[str]:
+    """What every deterministic result rests on, with one topic in each entry."""
+    said = premises(setting)
     if setting.confidence:
         said.append(
             f"On new data, each figure holds with {100 * setting.confidence:g}% confidence under every "
@@ -160,10 +194,11 @@ def terms(setting: Setting) -> list[str]:
             "ensemble or r."
         )
     nothing_near = "A sample with no near row is given the first class."
-    said += [breaking_point(setting) if setting.n_members else nothing_near, *tie_order(setting.classes)]
-    said += ["Edits that bring a new class, which may win ties, are covered."] * setting.open_classes
-    said += ["A member that abstains can still be made to vote."] * setting.abstentions
-    return said + list(setting.provenance.reading)
+    said.append(breaking_point(setting) if setting.n_members else nothing_near)
+    vote = tie_order(setting.classes)
+    vote += ["Edits that bring a new class, which may win ties, are covered."] * setting.open_classes
+    vote += ["A member that abstains can still be made to vote."] * setting.abstentions
+    return said + [" ".join(topic) for topic in (vote, setting.provenance.reading * reading) if topic]
 
 
 def remarks(curve: Curve) -> list[str]:
@@ -177,7 +212,6 @@ def remarks(curve: Curve) -> list[str]:
             where = "at any r here" if len(beaten) == len(curve) else f"from r = {beaten[0]} on"
             baseline += f" The certificate is no better than that {where}."
         said.append(baseline)
-    said += [f"Best attack at r = {claim.r}: {words}." for claim in curve if (words := attack(claim))]
     for notes, run in groupby(curve, key=lambda claim: claim.notes):
         budgets = [claim.r for claim in run]
         said += [f"At r = {interval((budgets[0], budgets[-1]))}, {note}." for note in notes]

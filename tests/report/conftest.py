@@ -1,6 +1,8 @@
 import pytest
 
+from fastcert import certify
 from fastcert.results import Certificate, Curve, Setting
+from tests.report.kinds import KINDS
 
 
 @pytest.fixture
@@ -23,3 +25,9 @@ def make_curve():
         )
 
     return make
+
+
+@pytest.fixture(scope="session", params=KINDS)
+def each_kind(request):
+    votes, labels, options = KINDS[request.param]
+    return certify(votes, [0, 1, 2, 5], labels, **options)

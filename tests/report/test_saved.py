@@ -14,8 +14,7 @@ from fastcert.records.proofs import Checkable, SearchProof
 from fastcert.records.provenance import Provenance
 from fastcert.report import saved
 from fastcert.report.codec import Decoder, encode
-from fastcert.report.views import comparison_view
-from fastcert.results import Curve
+from fastcert.results import Curve, compare
 from tests.report.mutation import mutated
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -178,6 +177,6 @@ def test_fuzzed_results_load_and_show_or_are_refused(name, path):
         except ValueError:
             continue
         loaded += 1
-        assert comparison_view({"a": curve}).render("json")
+        assert compare({"a": curve}).view().render("json")
         assert repr(curve)
     assert 50 < loaded < 250

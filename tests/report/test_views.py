@@ -1,12 +1,13 @@
 import csv
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from fastcert.records.ballots import Ballots
-from fastcert.report.views import comparison_view, curve_view, radii_view
+from fastcert.report.views import curve_view, radii_view
 
 AWKWARD = ("=1+1", "<b>|x_y", "$5 & 10%\\", "[a\nb\x1b")
 
@@ -23,10 +24,13 @@ def test_the_table(make_curve):
         "  4     0  (0.00%)   0  (0.00%)     0  (0.00%)      yes    moment",
         "",
         "Median certified radius (MCR): 1. Average (ACR): 1.00 to 3.00. AACR: 1.67.",
-        "r counts training rows inserted or deleted. A modified row counts as two.",
-        "This assumes that the members were trained on disjoint subsets, so that an insertion or a deletion",
+        "",
+        "Terms:",
+        "- r counts training rows inserted or deleted. A modified row counts as two.",
+        "- This assumes that the members were trained on disjoint subsets, so that an insertion or a "
+        "deletion",
         "  controls one member.",
-        "Breaking point (the least r that controls most members): 4.",
+        "- Breaking point (the least r that controls most members): 4.",
     ]
 
 
@@ -89,19 +93,18 @@ def test_class_names_stay_text(make_curve):
     assert [row["prediction"] for row in json.loads(view.render("json"))["results"]] == list(AWKWARD)
 
 
-def test_a_comparison_fills_gaps_only_with_what_is_proven(make_curve):
-    other = make_curve([(0, 3, 3, 3), (3, 1, 1, 2)], design="hash")
-    table = comparison_view({"a": make_curve(), "b": other}).table
-    assert table.rows[-5:] == [
-        ["r = 0", "100.00%", "100.00%"],
-        ["r = 1", "66.66%", ">= 33.33%"],
-        ["r = 2", "33.33%", ">= 33.33%"],
-        ["r = 3", "0.00%", "33.33%"],
-        ["r = 4", "0.00%", "-"],
+def test_json_is_valid_for_any_prediction_and_name(make_curve):
+    ballots = Ballots(np.zeros((3, 7)), ids=np.array(["caf\udce9", Path("a"), np.nan], object))
+    view = radii_view(np.zeros(3, int), np.array([np.nan, np.inf, 1.5]), ballots, make_curve().setting)
+    results = json.loads(view.render("json").encode(), parse_constant=pytest.fail)["results"]
+    assert [(row["id"], row["prediction"]) for row in results] == [
+        ("caf\\udce9", None),
+        ("a", None),
+        (None, 1.5),
     ]
-    assert any(note.startswith("b: This assumes that the members of each group") for note in table.notes)
 
 
-def test_accuracy_is_not_compared_with_robustness(make_curve):
-    with pytest.raises(ValueError, match="a counts accuracy, but b counts robustness"):
-        comparison_view({"a": make_curve(), "b": make_curve(metric="robustness")})
+def test_attacks_on_neighbours_are_a_column(make_curve):
+    curve = make_curve(n_members=0, design="neighbors", aggregation="neighbors", classes=("ant", "bee"))
+    claim = replace(curve[-1], inserted=((1, 3),), deleted=((0, 1),))
+    assert repr(claim).splitlines()[4].endswith("+3 bee, -1 ant")

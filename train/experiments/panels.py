@@ -27,8 +27,6 @@ def zoom(ax: Axes, drawn: Sequence[Curve]) -> None:
         100 * count / c.n_samples for curve in drawn for c in curve[:-1] for count in (c.samplewise, c.upper)
     ]
     ax.set_ylim(min(shares) - 2, max(shares) + 2)
-    for line in ax.lines:
-        line.set_clip_on(True)
 
 
 def add_baseline(ax: Axes, name: str, budgets: Sequence[int], shares: np.ndarray) -> None:
