@@ -66,7 +66,7 @@ cdef cloned count(
     const vote_t* votes, Py_ssize_t n_rows, Py_ssize_t n, bint padded, int32_t* counts, Py_ssize_t* n_classes
 ) noexcept nogil:
     """Count a tile into `counts[class * TILE + row]`, which is zero. `padded` says that a block precedes it."""
-    cdef Py_ssize_t row, g, stretch, five, half = n_rows * n // 2
+    cdef Py_ssize_t row, first, g, stretch, five, half = n_rows * n // 2
     cdef vote_t largest = votes[n_rows * n - 1] if n else 0
     for g in range(half):
         largest = max(largest, <vote_t> max(votes[g], votes[half + g]))
@@ -78,9 +78,11 @@ cdef cloned count(
                 for five in range(largest // 5 + 1):
                     count_five(votes + g, n_rows, n, min(<Py_ssize_t> STRETCH, n - g), 5 * five, counts + 5 * five * TILE)
             return
-    for g in range(n):  # along a row, each increment would wait for the last
-        for row in range(n_rows):
-            counts[votes[row * n + g] * TILE + row] += 1
+    # Along one row, each increment would wait for the last. Across too many, they would evict one another.
+    for first in range(0, n_rows, 8):
+        for g in range(n):
+            for row in range(first, min(first + 8, n_rows)):
+                counts[votes[row * n + g] * TILE + row] += 1
 
 
 cdef cloned rank(int32_t* counts, int32_t n_classes, int32_t[4][TILE] out) noexcept nogil:
@@ -116,7 +118,8 @@ def tally(const vote_t[:, ::1] votes, int32_t[:, ::1] scratch, int32_t[:, ::1] c
             count(&votes[at, 0], n_rows, n, at * n >= LANES, &scratch[0, 0], &n_classes)
             for c in range(min(n_classes, counts.shape[1])):
                 for row in range(n_rows):
-                    counts[at + row, c], scratch[c, row] = scratch[c, row], 0
+                    if scratch[c, row]:
+                        counts[at + row, c], scratch[c, row] = scratch[c, row], 0
 
 
 def top_two(const vote_t[:, ::1] votes, int32_t[:, ::1] scratch, Py_ssize_t abstain, int32_t void_votes, int32_t[:, ::1] out, Py_ssize_t start):

@@ -48,7 +48,7 @@ def bound(problem: Problem, known: Interval, effort: Effort, *, seconds: float) 
         descent.run(first)
         left -= allowed - descent.tries_left
         if descent.tries_left <= 0 or effort.spent:
-            yield problem.attacked(order.take(descent.best))
+            yield problem.attacked(order[np.array(descent.best)])
             return
-    known &= problem.attacked(order.take(descent.best))
+    known &= problem.attacked(order[np.array(descent.best)])
     yield problem.proved(known, descent.to_beat, "exact", SearchProof(problem.edits))
