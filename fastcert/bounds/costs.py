@@ -27,15 +27,15 @@ GLANCE_CELLS = 1 << 16
 """The sample-wise method anneals only up to this many contested votes, so that it costs what the radii do."""
 
 
-def attack_seconds(ascent_step: float, reach: Reach) -> float:
+def attack_seconds(mirror_step: float, reach: Reach) -> float:
     """The default attack: enough to match or beat the benchmarks' reference, from 50 to 20,000 members.
 
     Annealing gains the most in a cover, and where it can swap every member.
     """
-    return (0.12 if reach.overlaps or reach.n_members <= 256 else 0.04) + 200 * ascent_step
+    return (0.12 if reach.overlaps or reach.n_members <= 256 else 0.04) + 200 * mirror_step
 
 
-def ascent_step_seconds(n_constraints: int, reach: Reach) -> float:
+def mirror_step_seconds(n_constraints: int, reach: Reach) -> float:
     """With the next, within a factor of two of `test_attack` in bench/test_kernels.py, on AVX2."""
     by_moves = 4e-8 * reach.n_moves + 3e-9 * len(reach.move_members)
     return 2e-4 + by_moves + n_constraints * (1e-8 + 2e-11 * reach.n_members)

@@ -28,7 +28,7 @@ def bound(
     weight = np.ceil(constraints.weight * (grain / typical)).astype(np.int64)
     constraints = replace(constraints, weight=weight)
 
-    a_step = costs.ascent_step_seconds(len(constraints.rhs), reach)
+    a_step = costs.mirror_step_seconds(len(constraints.rhs), reach)
     seconds = costs.attack_seconds(a_step, reach) if seconds is None else seconds
     # More work goes equally to longer runs and to more of them.
     enough = min(_MOST_STEPS, 2 * reach.n_members)
