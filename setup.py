@@ -15,9 +15,11 @@ class BuildBesideSource(build_ext):
         super().run()
 
 
-# No -march flag: a wheel must run on any processor of its architecture.
-# At -O3, GCC fuses the rounds of the tally and makes it slower.
-flags = ["/O2"] if sys.platform == "win32" else ["-O2", "-ftree-vectorize", "-fpeel-loops", "-fno-strict-aliasing", "-g0"]
+# No -march flag: a wheel must run on any processor of its architecture. See _kernels/simd.pxd.
+# At -O3, GCC fuses the rounds of the tally and makes it slower. Peeling keeps short vectors in registers.
+# The kernels read bytes as words, which strict aliasing forbids.
+gnu = ["-O2", "-ftree-vectorize", "-fpeel-loops", "-fno-strict-aliasing", "-g0"]
+flags = ["/O2"] if sys.platform == "win32" else gnu
 setup(
     cmdclass={"build_ext": BuildBesideSource},
     ext_modules=cythonize(
