@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from fastcert.api import certify, lower_bound, radii
     from fastcert.baselines.sampled import sampled_bagging
     from fastcert.ensemble.classifier import CertifiedBaggingClassifier
+    from fastcert.ensemble.encoders import Encoder
     from fastcert.ensemble.fitted import MajorityVote
     from fastcert.ensemble.isolation import check_isolation
     from fastcert.ensemble.neighbors import CertifiedNeighborsClassifier
@@ -22,6 +23,7 @@ _HOMES = {
     "CertifiedBaggingClassifier": "ensemble.classifier",
     "CertifiedNeighborsClassifier": "ensemble.neighbors",
     "Curve": "results",
+    "Encoder": "ensemble.encoders",
     "MajorityVote": "ensemble.fitted",
     "TableEncoder": "ensemble.tables",
     "certified_scorer": "ensemble.voting",
@@ -37,6 +39,7 @@ __all__ = [
     "CertifiedBaggingClassifier",
     "CertifiedNeighborsClassifier",
     "Curve",
+    "Encoder",
     "MajorityVote",
     "TableEncoder",
     "certified_scorer",

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
+from fastcert.ensemble.images import read_image
+from fastcert.ensemble.sources.folders import FolderSchema
 from fastcert.files.arrays import npz_keys, read_npz
+from fastcert.files.text import naming
 
 TORCHVISION_NAMES = {"mnist": "MNIST", "fashion-mnist": "FashionMNIST", "cifar10": "CIFAR10"}
 _IDX_FILES = ("train-images-idx3", "train-labels-idx1", "t10k-images-idx3", "t10k-labels-idx1")
@@ -79,21 +81,17 @@ def _read_idx(folder: Path, stem: str) -> np.ndarray:
 
 def _from_images(folder: Path) -> list[np.ndarray]:
     """Classes are numbered by the sorted names of their folders."""
-    classes = sorted(
-        {path.name for path in folder.glob("t*/[!.]*/") if path.parent.name in ("train", "test")}
-    )
-    arrays = []
-    for part in (folder / "train", folder / "test"):
-        files = sorted(
-            path for path in part.glob("[!.]*/[!.]*") if path.suffix.lower() in Image.registered_extensions()
-        )
-        if not files:
-            raise ValueError(f"{part} has no CLASS/IMAGE files")
-        arrays += [np.stack([_read_image(file) for file in files])]
-        arrays += [np.array([classes.index(file.parent.name) for file in files])]
-    return arrays
+    parts = [FolderSchema().read(folder / name) for name in ("train", "test")]
+    if any(part.labels is None for part in parts):
+        raise ValueError(f"{folder} must hold train/CLASS/IMAGE and test/CLASS/IMAGE files")
+    labels = [np.asarray(part.labels) for part in parts]
+    classes = np.unique(np.concatenate(labels))
+    images = [np.stack(list(map(_read_image, part.X))) for part in parts]
+    if all((stack == stack[..., :1]).all() for stack in images):
+        images = [stack[..., 0] for stack in images]
+    return [array for x, y in zip(images, labels, strict=True) for array in (x, np.searchsorted(classes, y))]
 
 
-def _read_image(path: Path) -> np.ndarray:
-    with Image.open(path) as image:
-        return np.asarray(image if image.mode == "L" else image.convert("RGB"))
+def _read_image(path: str) -> np.ndarray:
+    with naming(Path(path)):
+        return np.asarray(read_image(path))

@@ -1,4 +1,4 @@
-"""`fastcert train`: from a table to the votes of a certifiable ensemble."""
+"""`fastcert train`: from a table, a folder of images or arrays to the votes of a certifiable ensemble."""
 
 from __future__ import annotations
 
@@ -9,16 +9,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from fastcert import __version__
 from fastcert.cli.cluster import cluster
 from fastcert.cli.inputs import options
 from fastcert.records.names import DESIGNS
 
-_TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
+if TYPE_CHECKING:
+    from fastcert.ensemble.sources import Split
+
+_SOURCE = click.Path(exists=True, path_type=Path)
+_NOT_FOR_NEIGHBORS = (
+    "contributor",
+    "balance",
+    "n_estimators",
+    "design",
+    "max_samples",
+    "aggregation",
+    "scheduler",
+)
 
 
 def _check_output(context: click.Context, option: click.Parameter, path: Path) -> Path:
@@ -93,109 +106,186 @@ ensemble_options = options(
 )
 
 
-@click.command(short_help="Train a certifiable ensemble on a table.")
-@click.argument("table", type=_TABLE)
-@click.option("--target", metavar="COLUMN", required=True, help="The column to predict.")
-@click.option("--test", type=_TABLE, help="The rows to vote on. By default, a fifth of TABLE is held out.")
+# Named as `sources.options.Options` names them.
+source_options = options(
+    click.option("--target", metavar="COLUMN", help="The column of a table to predict."),
+    click.option("--text", metavar="COLUMN", help="The column of a table that holds free text."),
+    click.option(
+        "--encoder",
+        metavar="NAME",
+        help="A Hugging Face model, by name or folder, that turns the images or the text into features. "
+        "It is trusted.",
+    ),
+    click.option(
+        "--contributor",
+        metavar="COLUMN",
+        help="The column, or the array of an .npz, that says who wrote each row. Budgets then count "
+        "contributors, however many rows each writes. A row without one is set aside.",
+    ),
+    click.option("--drop", metavar="COLUMN", multiple=True, help="Leave out a column. May be repeated."),
+    click.option(
+        "--keep",
+        metavar="COLUMN",
+        multiple=True,
+        help="Learn from a column that looks like row numbers or free text. May be repeated.",
+    ),
+    click.option(
+        "--classes",
+        metavar="A,B,...",
+        callback=lambda context, option, names: names.split(",") if names else None,
+        help="Every class, in tie order; a row with another label is set aside. By default any label is a "
+        "class, and the certificate allows for a new one.",
+    ),
+    click.option(
+        "--decimal",
+        type=click.Choice([".", ","]),
+        help="The decimal mark, if numbers hold commas. The other one groups thousands.",
+    ),
+    click.option(
+        "--multiline/--no-multiline",
+        default=None,
+        help="Declare that a CSV writer quoted every row of the table, so that cells may hold line breaks; "
+        "or that no cell holds one. By default such rows are set aside.",
+    ),
+)
+_READING = ("target", "text", "encoder", "contributor", "drop", "keep", "classes", "decimal", "multiline")
+
+
+@click.command(short_help="Train a certifiable ensemble on a table, images or arrays.")
+@click.argument("source", type=_SOURCE)
+@click.option(
+    "--test",
+    type=_SOURCE,
+    metavar="SOURCE",
+    help="The rows to vote on. By default an .npz's x_test, or else a fifth of SOURCE is held out.",
+)
+@source_options
 @click.option(
     "--model",
-    type=click.Choice(["forest", "logistic", "tree"]),
-    default="forest",
-    show_default=True,
-    help="The kind of member.",
+    type=click.Choice(["forest", "logistic", "tree", "centroid", "ridge", "neighbors"]),
+    help="The kind of member. By default, for text or with --encoder, a centroid or a ridge as each member's "
+    "rows allow; for text beside other columns, logistic; otherwise a forest.",
 )
-@click.option("--drop", metavar="COLUMN", multiple=True, help="Leave out a column. May be repeated.")
+@click.option("--balance", is_flag=True, help="Give each class the same weight inside each member.")
 @click.option(
-    "--keep",
-    metavar="COLUMN",
-    multiple=True,
-    help="Learn from a column that looks like row numbers or free text. May be repeated.",
-)
-@click.option(
-    "--classes",
-    metavar="A,B,...",
-    help="Every class, in tie order; a row with another label is set aside. By default any label is a class, "
-    "and the certificate allows for a new one.",
-)
-@click.option(
-    "--decimal",
-    type=click.Choice([".", ","]),
-    help="The decimal mark, if numbers hold commas. The other one groups thousands.",
-)
-@click.option(
-    "--multiline/--no-multiline",
-    default=None,
-    help="Declare that a CSV writer quoted every row of TABLE, so that cells may hold line breaks; or that "
-    "no cell holds one. By default such rows are set aside.",
+    "--similarity",
+    type=click.FloatRange(-1, 1),
+    metavar="X",
+    help="For neighbors, the least cosine at which a row votes. By default it is chosen on the test rows.",
 )
 @ensemble_options
 def train(
-    table: Path,
-    target: str,
+    source: Path,
     test: Path | None,
-    model: str,
-    drop: tuple[str, ...],
-    keep: tuple[str, ...],
-    classes: str | None,
-    decimal: str | None,
-    multiline: bool | None,
+    model: str | None,
+    balance: bool,
+    similarity: float | None,
     output: Path,
     scheduler: str | None,
     **settings: Any,
 ) -> None:
-    """Train an ensemble on a CSV table, and save its votes for `fastcert bound`.
+    """Train an ensemble on SOURCE, and save its votes for `fastcert bound`.
 
-    Any row of TABLE may be an attacker's. One that cannot be read is set aside and counted, and each member
-    works out column types, scales and categories from its own rows. A run that was stopped goes on from where
-    it was when the same command is given again.
+    SOURCE is a CSV table, a folder of images with a subfolder for each class, or an .npz with x_train and
+    y_train. Any row of it may be an attacker's. One that cannot be read is set aside and counted, and nothing
+    is fitted on more than one member's rows. A run that was stopped goes on from where it was when the same
+    command is given again.
     """
-    from fastcert.ensemble.classifier import CertifiedBaggingClassifier
     from fastcert.ensemble.designs import Design
-    from fastcert.ensemble.tables import load_split, table_member
+    from fastcert.ensemble.sources import load_split
+    from fastcert.ensemble.sources.members import default_model
     from fastcert.ensemble.tables.words import listed
     from fastcert.files.atomic import check_writable
 
-    # Bad settings are refused before a large table is read.
-    design = Design(*(settings[name] for name in ("design", "n_estimators", "max_samples", "random_state")))
+    # Bad settings are refused before a large source is read.
+    _refuse_unused(_NOT_FOR_NEIGHBORS if model == "neighbors" else ("similarity",), model)
+    Design(*(settings[name] for name in ("design", "n_estimators", "max_samples", "random_state")))
     check_writable(output)
-    bootstrap = design.name == "bootstrap"
-    split = load_split(
-        table,
-        target,
-        test=test,
-        drop=drop,
-        keep=keep,
-        classes=classes.split(",") if classes else None,
-        decimal=decimal,
-        multiline=multiline,
-        by_position=bootstrap,
-    )
-    for notice in split.notices:
-        click.echo(notice, err=True)
-    rows, tested = split.train, split.test.rows
-    # A fingerprint sees which objects two frames share. In version 1's, each had its own column index.
-    X, X_test = (X.set_axis(X.columns[X.columns.notna()], axis=1) for X in (rows.X, tested.X))
-    ensemble = CertifiedBaggingClassifier(table_member(model), classes=split.schema.classes, **settings)
-    facts = (*split.provenance.facts, ("member", model), ("trained with", f"fastcert {__version__}"))
-    with cluster(scheduler), _one_line_warnings():
-        ensemble.train_to_file(
-            output,
-            X,
-            split.labels,
-            # Every member reads the test rows, and categories save each from finding their distinct values.
-            X_test.astype("category"),
-            tested.labels,
-            ids=None if tested.ids is None else tested.ids.astype(str),
-            provenance=replace(split.provenance, facts=facts),
-            positions=split.positions if bootstrap else None,
+    reading = {name: settings.pop(name) for name in _READING}
+    with _one_line_warnings():
+        split = load_split(
+            source,
+            test=test,
+            by_position=settings["design"] == "bootstrap",
+            progress=settings["verbose"],
+            **reading,
         )
+        for notice in split.notices:
+            click.echo(notice, err=True)
+        if model == "neighbors":
+            done = _count_neighbors(split, similarity, output)
+        else:
+            with cluster(scheduler):
+                done = _train_members(split, model or default_model(split.source), balance, output, settings)
+    tested = split.test.rows
     click.echo(
-        f"Trained {ensemble.n_estimators:,} members on {len(rows.X):,} rows of {X.shape[1]:,} columns; "
-        f"classes {listed(split.classes)}.\n"
-        f"Saved their votes on {len(tested.X):,} {'unlabelled' if tested.labels is None else 'test'} rows "
+        f"{done} {len(split.train):,} rows of {split.train.X.shape[1]:,} "
+        f"{'features' if split.source.raw else 'columns'}; classes {listed(split.classes)}.\n"
+        f"Saved their votes on {len(tested):,} {'unlabelled' if tested.labels is None else 'test'} rows "
         f"{split.test.origin}.\n"
         f"Next: fastcert bound {shlex.quote(str(output))}"
     )
+
+
+def _refuse_unused(names: tuple[str, ...], model: str | None) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(
+                f"{option.opts[0]} is {'not' if model == 'neighbors' else 'only'} for --model neighbors"
+            )
+
+
+def _train_members(split: Split, model: str, balance: bool, output: Path, settings: dict[str, Any]) -> str:
+    from fastcert.ensemble.classifier import CertifiedBaggingClassifier
+    from fastcert.ensemble.sources.members import member_for
+
+    source, tested = split.source, split.test.rows
+    X, X_test = split.train.X, tested.X
+    if source.columns:
+        # A fingerprint sees which objects two frames share. In version 1's, each had its own column index.
+        X, X_test = (X.set_axis(X.columns[X.columns.notna()], axis=1) for X in (X, X_test))
+        # Every member reads the test rows, and categories save each from finding their distinct values.
+        X_test = X_test.astype(dict.fromkeys(source.columns, "category") if source.raw else "category")
+    member = member_for(source, model, balance=balance)
+    CertifiedBaggingClassifier(member, classes=source.schema.classes, **settings).train_to_file(
+        output,
+        X,
+        split.labels,
+        X_test,
+        tested.labels,
+        keys=split.keys,
+        unit="row" if split.train.contributors is None else "contributor",
+        positions=split.positions if settings["design"] == "bootstrap" else None,
+        **_records(split, {"auto": "centroid or ridge"}.get(model, model) + ", balanced" * balance),
+    )
+    return f"Trained {settings['n_estimators']:,} members on"
+
+
+def _count_neighbors(split: Split, similarity: float | None, output: Path) -> str:
+    from fastcert.ensemble.neighbors import CertifiedNeighborsClassifier
+
+    tested = split.test.rows
+    if split.source.columns:
+        raise ValueError(
+            f"neighbors cannot weigh a table's columns, such as {split.source.columns[0]!r}, since "
+            "scales would be fitted on all rows; give --text and --drop the others, or an .npz"
+        )
+    if similarity is None and split.test.cut:
+        raise ValueError("neighbors need --similarity, or --test rows that no attacker wrote to choose it on")
+    neighbors = CertifiedNeighborsClassifier(similarity, classes=split.source.schema.classes)
+    neighbors.fit(split.train.X, split.labels, reference=tested.X)
+    neighbors.save_votes(output, tested.X, tested.labels, **_records(split, "neighbors"))
+    return "Counted neighbors among"
+
+
+def _records(split: Split, member: str) -> dict[str, Any]:
+    """What the vote file says about its origin."""
+    ids, facts = split.test.rows.ids, (("member", member), ("trained with", f"fastcert {__version__}"))
+    return {
+        "ids": None if ids is None else ids.astype(str),
+        "provenance": replace(split.provenance, facts=(*split.provenance.facts, *facts)),
+    }
 
 
 @contextmanager

@@ -15,6 +15,7 @@ MAX_ASPECT = 100
 """Models scale the short side to a few hundred pixels, so a thin strip would fill the memory."""
 # Pillow knows many more, of which some are seldom tested and one runs Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF")
+_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".heic"}
 
 
 class UnreadableError(ValueError):
@@ -33,6 +34,19 @@ def file_bytes(path: str | os.PathLike[str]) -> bytes:
             return file.read(status.st_size)
     except (OSError, ValueError) as error:
         raise UnreadableError(getattr(error, "strerror", None) or str(error)) from error
+
+
+def is_image(path: str) -> bool:
+    """Whether a file is meant as an image: it is named as one, or starts as one."""
+    if path[path.rfind(".") :].lower() in _SUFFIXES:
+        return True
+    try:
+        if not Path(path).is_file():
+            return False
+        with Image.open(path, formats=FORMATS):
+            return True
+    except Exception:  # As in `read_image`.
+        return False
 
 
 def read_image(image: object) -> Image.Image:
@@ -70,8 +84,7 @@ def _opened(image: object) -> Image.Image:
     if isinstance(image, Image.Image):
         return image
     if isinstance(image, bytes):
-        Image.init()
-        return Image.open(BytesIO(image), formats=[name for name in FORMATS if name in Image.OPEN])
+        return Image.open(BytesIO(image), formats=FORMATS)
     pixels = np.asarray(image)
     if pixels.dtype != np.uint8 or pixels.ndim not in (2, 3):
         raise UnreadableError(f"{pixels.dtype} of shape {pixels.shape}, not a uint8 image")

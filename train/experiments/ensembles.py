@@ -9,9 +9,10 @@ import joblib
 import numpy as np
 
 from fastcert.ensemble.classifier import CertifiedBaggingClassifier
+from fastcert.ensemble.hashing import row_keys
 from fastcert.ensemble.pytorch import TorchLearner
+from fastcert.ensemble.sources.holdout import held_out
 from fastcert.ensemble.tables import Schema, table_member
-from fastcert.ensemble.tables.holdout import held_out
 from fastcert.ensemble.tables.lines import read_table
 from train import datasets, recipes
 
@@ -106,5 +107,5 @@ class Store:
         # In the file's order, on which the rows' keys and so the published figures depend.
         features = tuple(column for column in read_table(source, ["y"]).names if column != "y")
         rows = Schema(features, "y").read(source)
-        X, y, test = rows.X, np.asarray(rows.labels, str), held_out(rows.X)
+        X, y, test = rows.X, np.asarray(rows.labels, str), held_out(row_keys(rows.X))
         return X[~test], y[~test], X[test], y[test]

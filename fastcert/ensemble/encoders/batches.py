@@ -105,7 +105,9 @@ def _batches(network: Network, rows: dict[bytes, Prepared]) -> Iterator[tuple[by
 
 @lru_cache(maxsize=2)
 def _can_batch(network: Network) -> bool:
-    """Whether the model keeps a batch's rows apart. One that routes tokens to experts may not."""
+    """Whether the model keeps a batch's rows apart. Experts each get a number of tokens that all decide."""
+    if any("expert" in name for name, _ in network.model.named_parameters()):
+        return False
     one, other = network.probes()
     others = network.slots(one) - 1
     return not others or np.array_equal(

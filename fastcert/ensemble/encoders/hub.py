@@ -5,14 +5,15 @@ from contextlib import contextmanager
 from functools import cache
 from hashlib import file_digest, sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from huggingface_hub import snapshot_download
-from huggingface_hub.utils import filter_repo_objects
+from huggingface_hub.utils import filter_repo_objects, tqdm
 
 # Settings, vocabularies and safetensors: neither code nor pickles, nor copies for other runtimes.
 _WANTED = ["*.json", "*.txt", "*.model", "model.safetensors", "model-*.safetensors", "*/model.safetensors"]
 _UNWANTED = [".*", "onnx/*", "openvino/*", "coreml/*"]
+_SNAPSHOTS: dict[tuple[str, str | None], Path] = {}
 
 
 class ModelFiles(NamedTuple):
@@ -52,11 +53,26 @@ def explaining(model: str, cause: str = "") -> Iterator[None]:
         raise ValueError(f"the encoder {model} cannot be loaded: {cause}{reason}") from error
 
 
-@cache
 def _snapshot(model: str, revision: str | None) -> Path:
-    return Path(
-        snapshot_download(model, revision=revision, allow_patterns=_WANTED, ignore_patterns=_UNWANTED)
-    )
+    if (model, revision) not in _SNAPSHOTS:
+        folder = Path(
+            snapshot_download(
+                model,
+                revision=revision,
+                tqdm_class=_IfSlow,
+                allow_patterns=_WANTED,
+                ignore_patterns=_UNWANTED,
+            )
+        )
+        _SNAPSHOTS[model, revision] = _SNAPSHOTS[model, folder.name] = folder
+    return _SNAPSHOTS[model, revision]
+
+
+class _IfSlow(tqdm):
+    """A progress bar that stays hidden if there is nothing to download."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options | {"delay": 3})
 
 
 @cache

@@ -1,5 +1,6 @@
 """A loaded model, with its own preprocessing and pooling."""
 
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -158,7 +159,10 @@ class ImageNetwork(Network):
         return self._inputs(one), self._inputs(other)
 
     def _inputs(self, image: Image.Image) -> Inputs:
-        return {name: np.asarray(values[0]) for name, values in self._processor(image).items()}
+        try:
+            return {name: np.asarray(values[0]) for name, values in self._processor(image).items()}
+        except ValueError as error:
+            raise UnreadableError(str(error)) from error
 
     def _pooled(self, batch: dict[str, Tensor]) -> Tensor:
         output = getattr(self.model, "get_image_features", self.model)(**batch)
@@ -195,6 +199,8 @@ def _model(folder: Path) -> Any:
     # These would have the library fetch and run a kernel from the Hub, or read weights from another file.
     if named := sorted(declared.keys() & {"quantization_config", "transformers_weights"}):
         raise ValueError(f"its {named[0]} is not supported")
+    if '"longrope"' in json.dumps(declared):
+        raise ValueError("it rescales its positions in place for each text, so rows could affect each other")
     config = transformers.AutoConfig.from_pretrained(folder, **_SAFELY)
     halved = config.is_encoder_decoder and type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
     model, report = (

@@ -1,11 +1,10 @@
 """From a table that an attacker helped to write, to rows that members can learn from.
 
 `header` and `lines` split a file into rows, `schema` reads one row's cells, `columns` judges whole columns,
-`holdout` finds the test rows, `source` joins them all, and `encoder` is each member's first step.
+and `encoder` is each member's first step.
 """
 
 from fastcert.ensemble.tables.encoder import TableEncoder, table_member
 from fastcert.ensemble.tables.schema import Schema
-from fastcert.ensemble.tables.source import Split, load_split
 
-__all__ = ["Schema", "Split", "TableEncoder", "load_split", "table_member"]
+__all__ = ["Schema", "TableEncoder", "table_member"]

@@ -69,7 +69,7 @@ def refuse_free_text(name: str, cells: Sequence[str], *, alone: bool) -> None:
     if (len(texts) if alone else sum(map(_is_sentence, texts))) > most:
         raise ValueError(
             f"column {name!r} holds free text, which cannot be learnt as categories; "
-            f"give --drop {name}, or --keep {name} to use its commonest values"
+            f"give --text {name}, --drop {name}, or --keep {name} to use its commonest values"
         )
 
 

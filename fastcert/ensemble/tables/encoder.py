@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -18,14 +19,21 @@ _MOST_CATEGORIES = 50
 _MOST_DEVIATIONS = 5.0
 
 
-def table_member(model: str) -> Pipeline:
-    """A `logistic` regression, a `tree` or a `forest`, behind its own `TableEncoder`."""
-    models = {
-        "logistic": LogisticRegression(max_iter=1000),
-        "tree": DecisionTreeClassifier(),
-        "forest": RandomForestClassifier(50),
-    }
-    return make_pipeline(TableEncoder(), models[model])
+def classifier(model: str, *, balance: bool = False) -> BaseEstimator:
+    """A `logistic` regression, a `tree`, a `forest`, a `ridge` or a `centroid`, which is always balanced."""
+    weights = "balanced" if balance else None
+    return {
+        "logistic": LogisticRegression(max_iter=1000, class_weight=weights),
+        "tree": DecisionTreeClassifier(class_weight=weights),
+        "forest": RandomForestClassifier(50, class_weight=weights),
+        "ridge": RidgeClassifier(class_weight=weights),
+        "centroid": NearestCentroid(),
+    }[model]
+
+
+def table_member(model: str, *, balance: bool = False) -> Pipeline:
+    """A `classifier` behind its own `TableEncoder`."""
+    return make_pipeline(TableEncoder(), classifier(model, balance=balance))
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):

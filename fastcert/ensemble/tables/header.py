@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from fastcert.ensemble.tables.faults import UNDECODED, Fault
+from fastcert.ensemble.intake import UNDECODED, Fault
 from fastcert.ensemble.tables.words import listed
 
 _SEPARATORS = ",;\t|"

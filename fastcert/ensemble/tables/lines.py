@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from fastcert.ensemble.tables.faults import MAX_CELL, UNDECODED, BadRow, Fault
+from fastcert.ensemble.intake import MAX_CELL, UNDECODED, BadRow, Fault
 from fastcert.ensemble.tables.header import Header, find_header, misfit, no_column, record_reader, split_line
 from fastcert.files.limits import MAX_SAMPLES
 from fastcert.files.text import open_text
@@ -36,6 +36,8 @@ class Table:
     """Each row's place under the header, where bad and blank rows keep theirs."""
     n_positions: int = 0
     bad: list[BadRow] = field(default_factory=list)
+    named_rows: bool = False
+    """Whether nearly all rows have one cell more than the header, which was then taken to lack its first."""
 
     def column(self, name: str) -> list[str]:
         if name not in self.names:
@@ -156,7 +158,7 @@ def _fill(table: Table, records: list[_Record], header: Header) -> None:
     # its many rows that are too long or too short.
     named_rows = sum(len(cells) == len(table.names) + 1 and bool(cells[-1].strip()) for cells in whole)
     if named_rows > max(1, 0.9 * len(whole)):
-        table.names = ["", *table.names]
+        table.names, table.named_rows = ["", *table.names], True
     width = len(table.names)
     for position, (start, cells) in enumerate(records):
         line = header.end + start + 1

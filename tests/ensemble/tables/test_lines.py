@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from fastcert.ensemble.tables.faults import MAX_CELL, Fault
+from fastcert.ensemble.intake import MAX_CELL, Fault
 from fastcert.ensemble.tables.lines import read_table
 
 ROWS = [[str(i), f"job {i}", "no"] for i in range(30)]

@@ -6,7 +6,8 @@ import msgspec
 import numpy as np
 import pytest
 
-from fastcert.ensemble.tables import Schema, load_split
+from fastcert.ensemble.sources import load_split
+from fastcert.ensemble.tables import Schema
 
 BANKING = Path(__file__).parents[4] / "shared/datasets/banking77-train.csv"
 TRAIN, TEST = Path("train.csv"), Path("test.csv")
@@ -104,29 +105,34 @@ def test_row_numbers_are_left_out_whatever_their_name_or_order(numbers):
     assert content(split.train) == content(load(LINES).train)
     assert "Left out 'n'" in split.notices[0]
     assert split.test.rows.ids.tolist() == [str(numbers[i]) for i in split.test.rows.positions]
-    assert load(numbered(numbers), "n,x,job,y", keep=["n"]).schema.features == ("job", "n", "x")
+    assert load(numbered(numbers), "n,x,job,y", keep=["n"]).source.schema.features == ("job", "n", "x")
 
 
 @pytest.mark.parametrize("name", ["ID", "Unnamed: 0", ""])
 def test_a_name_is_enough_to_leave_a_column_out(name):
-    schema = load(numbered([i % 3 for i in range(200)]), f"{name},x,job,y").schema
+    schema = load(numbered([i % 3 for i in range(200)]), f"{name},x,job,y").source.schema
     assert (schema.features, schema.id_column) == (("job", "x"), name)
 
 
 @pytest.mark.parametrize("span", [10, 100, 200, 400, 10_000])
 def test_whole_numbers_at_random_are_a_feature(span):
-    assert "n" in load(numbered(random.Random(0).choices(range(span), k=200)), "n,x,job,y").schema.features
+    assert (
+        "n"
+        in load(numbered(random.Random(0).choices(range(span), k=200)), "n,x,job,y").source.schema.features
+    )
 
 
 @pytest.mark.parametrize("numbers", [[i % 130 for i in range(200)], [i / 8 for i in range(200)]])
 def test_a_cycle_or_a_grid_of_fractions_is_a_feature(numbers):
-    assert "n" in load(numbered(numbers), "n,x,job,y").schema.features
+    assert "n" in load(numbered(numbers), "n,x,job,y").source.schema.features
 
 
 def test_many_edits_lie_between_leaving_a_column_out_and_learning_from_it():
     def verdict(edits):
         try:
-            return "n" in load(numbered([0] * edits + [*range(edits, 200)]), "n,x,job,y").schema.features
+            return (
+                "n" in load(numbered([0] * edits + [*range(edits, 200)]), "n,x,job,y").source.schema.features
+            )
         except ValueError as error:
             return str(error)
 
@@ -157,12 +163,15 @@ def test_free_text_is_refused_by_name(text):
     lines = numbered([text.format(i * i) for i in range(200)])
     with pytest.raises(ValueError, match="column 'note' holds free text"):
         load(lines, "note,x,job,y")
-    assert "note" in load(lines, "note,x,job,y", keep=["note"]).schema.features
+    assert "note" in load(lines, "note,x,job,y", keep=["note"]).source.schema.features
 
 
 @pytest.mark.parametrize("text", ["Head of sales", "2024-01-01 10:00:{}", "sku{}"])
 def test_long_categories_dates_and_codes_are_not_free_text(text):
-    assert "note" in load(numbered([text.format(i * i) for i in range(200)]), "note,x,job,y").schema.features
+    assert (
+        "note"
+        in load(numbered([text.format(i * i) for i in range(200)]), "note,x,job,y").source.schema.features
+    )
 
 
 def test_a_new_label_does_not_reorder_the_others():
@@ -201,7 +210,7 @@ def test_the_users_test_rows_all_stay_and_leaks_are_reported():
 
 
 def test_a_schema_is_plain_data_that_reads_new_rows():
-    saved = msgspec.json.encode(load(numbered(range(200)), "id,x,job,y", decimal=".").schema)
+    saved = msgspec.json.encode(load(numbered(range(200)), "id,x,job,y", decimal=".").source.schema)
     TEST.write_text('x;other;id;job\n"1,500";?;A7;"b\nc"\n')
     rows = msgspec.json.decode(saved, type=Schema).read(TEST)
     assert rows.X.to_dict("list") == {"job": ["b\nc"], "x": ["1500"]}
@@ -212,3 +221,39 @@ def test_a_schema_is_plain_data_that_reads_new_rows():
 def test_banking77_needs_no_word_on_its_line_breaks():
     split = load_split(BANKING, "category", test=BANKING.with_name("banking77-test.csv"), keep=["text"])
     assert (len(split.train.X), len(split.train.bad), len(split.test.rows.X)) == (9993, 10, 3080)
+
+
+def test_a_text_column_is_neither_row_numbers_nor_a_number_nor_refused():
+    split = load(
+        numbered([f"see you at gate {i}" for i in range(199)] + ['"1,500"']), "id,x,job,y", text="id"
+    )
+    assert (split.source.columns, split.notices) == (["job", "x"], ())
+    assert split.train.X.shape[1] == 2 + 1024
+
+
+def by_users(users, **options):
+    return load(numbered(users), "user,x,job,y", contributor="user", **options)
+
+
+def test_a_contributor_is_no_feature_and_falls_on_one_side():
+    split = by_users([i % 50 for i in range(200)])
+    assert split.source.schema.features == ("job", "x")
+    assert not set(split.train.positions % 50) & set(split.test.rows.positions % 50)
+    assert len(set(zip(split.train.positions % 50, split.keys, strict=True))) == len(set(split.keys)) > 30
+
+
+def test_a_row_without_a_contributor_is_set_aside_but_a_test_row_needs_none():
+    by_users(["", *range(199)])
+    TEST.write_text("x,job\n1,a\n")
+    split = load_split(TRAIN, "y", test=TEST, contributor="user")
+    assert (len(split.train), split.notices) == (199, ("Set aside 1 row with no contributor (line 2).",))
+
+
+@pytest.mark.parametrize(
+    ("flood", "message"),
+    [("eve,{},a,no", "one contributor could make it seem so"), ("r,eve,{}.5,a,no", "one cell more")],
+)
+def test_one_contributors_flood_cannot_change_how_other_rows_are_read(flood, message):
+    lines = numbered(range(200)) + [flood.format(i) for i in range(5000)]
+    with pytest.raises(ValueError, match=message):
+        load(lines, "user,x,job,y", contributor="user")
