@@ -27,7 +27,7 @@ class Classes:
     @property
     def dtype(self) -> np.dtype:
         """The type of a ballot: it holds every position, and `len(self)` for an abstention."""
-        return np.min_scalar_type(len(self) - (not self.open))
+        return np.min_scalar_type(len(self))
 
 
 def positions(labels: ArrayLike, names: np.ndarray) -> np.ndarray:

@@ -46,8 +46,8 @@ class Voting:
     def rankings(self, X: Any) -> np.ndarray:
         """Each member's order of the classes, of shape (samples, members, classes). Higher is better.
 
-        Unless the classes were declared, a member gives 0 to each class that it never saw, and to every
-        class if it abstains.
+        A member gives 0 to every class if it abstains and, unless the classes were declared, to each class
+        that it never saw.
         """
         return self._poll(self._test_data(X), ranked=True).ballots
 
@@ -102,8 +102,7 @@ class Voting:
         classes, votes, scores = self._classes, poll.ballots, None
         if votes.ndim == 3:
             votes, scores = votes.argmax(axis=2).astype(classes.dtype), votes
-            if classes.open:
-                votes[~scores.any(axis=2)] = len(classes)
+            votes[~scores.any(axis=2)] = len(classes)
         own, given = self._provenance, provenance or Provenance()
         failed = (("failed members", str(len(poll.failures))),) if poll.failures else ()
         facts = dict(own.facts + failed + given.facts)

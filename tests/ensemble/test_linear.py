@@ -11,6 +11,7 @@ from fastcert.ensemble.learners import LinearLearner, linear, weights
 
 ROWS, LABELS = make_blobs([400, 200, 100, 50], 40, cluster_std=14, random_state=0)
 X, Y, X_TEST = ROWS[:600], LABELS[:600], ROWS[600:]
+MANY = make_blobs(900, 40, centers=30, cluster_std=3, random_state=0)
 
 
 def state(model):
@@ -39,9 +40,26 @@ def test_ridge_is_scikit_learns(n_rows, balance, monkeypatch):
 
 
 def test_each_member_chooses_its_kind_by_its_own_rows():
-    auto, centroid, ridge = (state(Bagging(kind, 100).fit(X, Y)) for kind in linear.KINDS)
+    auto, centroid, ridge = (state(Bagging(kind, 16).fit(*MANY)) for kind in linear.KINDS)
     chose = {(a == c, a == r) for a, c, r in zip(auto, centroid, ridge, strict=True)}
-    assert chose - {(True, True)} == {(True, False), (False, True)}
+    assert chose == {(True, False), (False, True)}
+
+
+@pytest.mark.parametrize("classes", [None, range(256)])
+def test_a_centroid_that_missed_many_classes_abstains_on_those(classes):
+    rows, labels = MANY
+    model = Bagging("centroid", 40, classes=classes).fit(rows[:800], labels[:800])
+    votes, ranks = model.votes(rows[800:]), model.rankings(rows[800:])
+    abstains = votes == len(model.classes_)
+    seen = np.transpose([np.isin(labels[800:], one.labels) for one in model.estimators_])
+    assert abstains[seen].mean() < 0.01
+    assert abstains[~seen].mean() > 0.2
+    assert np.array_equal(ranks.any(axis=2), ~abstains)
+    assert np.array_equal(ranks.argmax(axis=2)[~abstains], votes[~abstains])
+    assert np.array_equal([np.equal(one.predict(rows[800:]), None) for one in model.estimators_], abstains.T)
+    for aggregation in ("plurality", "runoff"):
+        right = model.set_params(aggregation=aggregation).predict(rows[800:]) == labels[800:]
+        assert model.certify(rows[800:], labels[800:], r=0).lower == right.sum()
 
 
 @pytest.mark.parametrize("width", [1, 384, 20_000])

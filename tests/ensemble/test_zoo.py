@@ -14,7 +14,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_blobs, make_classification
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, SGDClassifier
@@ -237,6 +237,13 @@ def test_a_bank_of_arrays_is_one_checkpoint_and_still_lists_its_members(tmp_path
     listed = np.transpose([member.predict(X) for member in model.fit(X, NAMES).estimators_])
     assert len(model.estimators_.banks) == 1
     assert np.array_equal(model.classes_[np.load(tmp_path / "votes.npz")["votes"]], listed)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_with_centroids_that_abstain_among_many_classes(design):
+    report = check_isolation(ensemble("auto", design), *make_blobs(300, 20, centers=60, random_state=0))
+    assert report, report
+    assert not report.errors
 
 
 @pytest.mark.parametrize("similarity", [None, 0.6])

@@ -20,13 +20,15 @@ from fastcert.ensemble.learners.weights import LinearBank
 KINDS = ("auto", "centroid", "ridge")
 _STACK_CELLS = 2**23
 _BLOCK_ROWS = 4096
+_FLOOR_ROWS = 512
 
 # These were chosen on held-out training rows of CIFAR-10 and Banking77.
-_PENALTY = 1.0
+_PENALTY = 0.6
 """Times the variance of a member's rows, so that it suits an encoder whose vectors lie in a narrow cone."""
 _PRIOR_ROWS = 20
 """Added to each class's count when it is weighted. A small member's counts are mostly noise."""
-_RIDGE_ROWS_A_CLASS = 1.5
+_MANY_SEEN_ONCE = 10
+"""A member with this many classes of one row has missed many others."""
 
 
 class LinearLearner(Learner, BaseEstimator):
@@ -36,8 +38,9 @@ class LinearLearner(Learner, BaseEstimator):
     matrix product, on the threads of BLAS: `n_jobs` has no part in it.
 
     Args:
-        kind: `centroid` votes for the class whose mean direction is nearest. `ridge` is a least-squares
-            classifier. With `auto`, each member chooses by how many rows it has of a class.
+        kind: `ridge` is a least-squares classifier. `centroid` votes for the class whose mean direction is
+            nearest; if its rows show that it missed many classes, it abstains where none is near. With
+            `auto`, a member whose rows show that is a centroid, and any other is a ridge.
         balance: Whether ridge gives each class the same weight, however rare it is. Centroids always do.
     """
 
@@ -67,28 +70,33 @@ class LinearLearner(Learner, BaseEstimator):
             ]
             pairs = np.append(pairs, np.array(vacant, int))
         # There is a line for each pair of a member and a class that it saw.
-        pairs, lines = np.unique(pairs, return_inverse=True)
-        starts = np.searchsorted(pairs, np.arange(len(subsets) + 1) * len(classes))
+        pairs, lines, counts = np.unique(pairs, return_inverse=True, return_counts=True)
+        owners, labels = np.divmod(pairs, len(classes))
+        starts = np.searchsorted(owners, np.arange(len(subsets) + 1))
         sums = _sums(rows, lines[: len(rows)], len(pairs))
         weights, offsets = directions(sums), np.zeros(len(pairs), np.float32)
+        seen_once = np.bincount(owners[counts == 1], minlength=len(subsets))
+        unsure = (seen_once >= _MANY_SEEN_ONCE) & (self.kind != "ridge")
+        is_ridge = (np.diff(starts) > 1) & ~unsure & (self.kind != "centroid")
 
-        ends = np.cumsum(sizes)
+        ends, floors = np.cumsum(sizes), []
         with one_blas_thread():  # The rounding of a solve depends on the number of threads.
-            for (first, last), size, end in zip(pairwise(starts), sizes, ends, strict=True):
-                if self._is_ridge(size, last - first):
-                    own = slice(end - size, end)
-                    fitted = _ridge(rows[own], lines[own] - first, sums[first:last], self.balance)
-                    weights[first:last], offsets[first:last] = fitted
+            for i in np.flatnonzero(unsure | is_ridge):
+                own, its = slice(ends[i] - sizes[i], ends[i]), slice(starts[i], starts[i + 1])
+                local = lines[own] - starts[i]
+                if is_ridge[i]:
+                    weights[its], offsets[its] = _ridge(rows[own], local, sums[its], self.balance)
+                else:
+                    floors.append(_floor(rows[own], local, weights[its], seen_once[i] / sizes[i]))
         offsets *= grid_scale(rows.shape[1]) ** 2
-        labels = (pairs % len(classes)).astype(np.int32)
+        after = starts[1:][unsure]
         return LinearBank(
-            on_grid(weights).astype(np.int16), offsets, labels, starts.astype(np.int64), classes
+            np.insert(on_grid(weights).astype(np.int16), after, 0, axis=0),
+            np.insert(offsets, after, floors),
+            np.insert(labels.astype(np.int32), after, len(classes)),
+            starts + np.cumsum([0, *unsure], dtype=np.int64),
+            classes,
         )
-
-    def _is_ridge(self, n_rows: int, n_seen: int) -> bool:
-        if self.kind == "auto":
-            return n_seen > 1 and n_rows >= _RIDGE_ROWS_A_CLASS * n_seen
-        return n_seen > 1 and self.kind == "ridge"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -107,6 +115,18 @@ def _sums(rows: np.ndarray, lines: np.ndarray, n_lines: int) -> np.ndarray:
         )
         sums[touched] += owners @ np.rint(rows[block] * np.float32(2**24))
     return sums
+
+
+def _floor(rows: np.ndarray, labels: np.ndarray, centroids: np.ndarray, missing: float) -> float:
+    """The score below which a centroid member abstains.
+
+    A row's best score among the other classes is what a sample of an unseen class would get. The member
+    declines as large a share of those as it expects unseen classes to have of the data (Good and Turing).
+    """
+    some = slice(None, None, len(rows) // _FLOOR_ROWS + 1)
+    scores = on_grid(rows[some]) @ on_grid(centroids).T
+    scores[np.arange(len(scores)), labels[some]] = -np.inf
+    return np.quantile(scores.max(axis=1), missing, method="lower")
 
 
 def _ridge(

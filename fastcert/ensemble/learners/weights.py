@@ -22,7 +22,8 @@ _BLOCK_LINES, _BLOCK_SAMPLES = 1024, 2048
 class LinearBank(Bank):
     """Each member has a line for every class that it saw, and votes for the first with the highest score.
 
-    A line's score is `weights @ on_grid(directions(sample)) + offset`. A member with no lines abstains.
+    A line's score is `weights @ on_grid(directions(sample)) + offset`. A member abstains if it has no lines,
+    and where a last line for the class `len(classes)` wins.
     """
 
     weights: np.ndarray
@@ -47,7 +48,8 @@ class LinearBank(Bank):
     def predict(self, X: Data) -> np.ndarray:
         """What a bank of one member, such as `bank[0]`, predicts. It abstains with None."""
         (votes,) = self.votes(X).ballots.T
-        return self.classes.names[votes] if len(self.labels) else np.full(len(votes), None)
+        names = self.classes.names
+        return (names if votes.max() < len(names) else np.append(names.astype(object), [None]))[votes]
 
     def votes(self, X: Data, *, ranked: bool = False) -> Poll:
         samples = on_grid(directions(X))
@@ -86,12 +88,15 @@ class LinearBank(Bank):
     def _ranks(self, scores: np.ndarray) -> np.ndarray:
         n_samples, n_classes = scores.shape[1], len(self.classes)
         ranks = np.zeros((len(self), n_samples, n_classes), self.classes.dtype)
+        abstains = self._winners(scores) == n_classes
         scores += self.offsets[:, None]
         for member, (first, last) in zip(ranks, pairwise(self.starts), strict=True):
-            seen, top = self.labels[first:last], last - first
+            seen = self.labels[first:last][self.labels[first:last] < n_classes]
+            top = len(seen)
             if not self.classes.open:  # The classes that it never saw come last, in tie order.
                 unseen, top = np.delete(np.arange(n_classes), seen), n_classes - 1
                 member[:, unseen] = np.arange(len(unseen))[::-1]
-            order = np.argsort(-scores[first:last].T, axis=1, kind="stable")
+            order = np.argsort(-scores[first : first + len(seen)].T, axis=1, kind="stable")
             np.put_along_axis(member, seen[order], top - np.arange(len(seen)), axis=1)
+        ranks[abstains.T] = 0
         return ranks.swapaxes(0, 1)
