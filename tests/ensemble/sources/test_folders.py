@@ -1,5 +1,7 @@
 import hashlib
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import msgspec
@@ -140,3 +142,17 @@ def test_a_test_image_is_never_lost():
     (TEST / "red/cut.png").write_bytes(first().read_bytes()[:60])
     with pytest.raises(ValueError, match=r"test: a row has content that cannot be read \(red/cut.png"):
         load_split(TRAIN, test=TEST)
+
+
+def test_folders_nested_past_pythons_recursion_limit_are_read():
+    if sys.platform != "linux":
+        pytest.skip("needs long paths")
+    clean, deep, path = load_split(TRAIN), TRAIN / "red", first()
+    for _ in range(1200):
+        (deep := deep / "a").mkdir()
+    try:
+        path.rename(deep / "a.png")
+        assert both(load_split(TRAIN)) == both(clean)
+    finally:  # pytest's own cleaning recurses.
+        (deep / "a.png").unlink()
+        os.removedirs(deep)
