@@ -192,7 +192,7 @@ def compare(
 
     Args:
         results: By name, a curve, or a list of curves that are seeds of one setting.
-        budgets: The values of r in the table. By default all, or for a paper up to ten that the curves share.
+        budgets: The values of r in the table. By default all, or for a paper as many as fit a page.
         paper: A line for each name and a column for each budget, with the best in bold.
         samplewise: Show the sample-wise certificates too.
 

@@ -14,8 +14,8 @@ from fastcert.cli.verify import verify
 from fastcert.records.names import BLOCK_SIZE, METHODS, METRICS
 
 FALLS_SHORT = 4
-_FEW_CLASSES = 10
-"""A page certifies this many collectively, unasked. With more, or a time limit, its table is sample-wise."""
+_FEW_CLASSES = 3
+"""Each class costs nearly as much as the whole curve, so for more of them a page's table is sample-wise."""
 _AS_IN_PYTHON = (
     "target",
     "by_class",

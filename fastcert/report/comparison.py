@@ -17,7 +17,8 @@ from fastcert.report.table import Table
 from fastcert.report.view import Tabular, View, columns_of
 from fastcert.report.views import Curve, curve_document, curve_records
 
-_MOST_COLUMNS = 10
+_MOST_COLUMNS, _MOST_COLUMNS_OF_SEEDS = 11, 6
+"""The budgets that fit across a page."""
 _CONSTANT = "best constant answer"
 
 
@@ -124,7 +125,8 @@ class Compared(Tabular):
         if not self.paper:
             return every
         chosen = shared if len(shared) > 1 else every
-        return chosen[:: -(-len(chosen) // _MOST_COLUMNS)]
+        most = _MOST_COLUMNS_OF_SEEDS if len(grids) > len(self.methods) else _MOST_COLUMNS
+        return sorted({chosen[i * (len(chosen) - 1) // (most - 1)] for i in range(most)})
 
     def _lines(self) -> list[_Line]:
         return [

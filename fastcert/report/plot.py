@@ -199,7 +199,8 @@ def _finish(ax: Axes, settings: Sequence[Setting]) -> None:
     if not ax.get_xlabel():
         ax.set_xlabel(f"{edits.pop().capitalize() if len(edits) == 1 else 'Edits'}, $r$")
     if not ax.get_ylabel():
-        label = textwrap.fill(printable(f"{wording.metric(settings[0])} (%)"), 32, max_lines=2)
+        metric = printable(wording.metric(settings[0]))
+        label = textwrap.fill(f"{metric[:56]}{'...' * (len(metric) > 56)} (%)", 32)
         ax.set_ylabel(label, parse_math=False, usetex=False)
     if ax.get_autoscaley_on():
         ax.set_ylim(-2, 102)

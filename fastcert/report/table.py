@@ -148,6 +148,9 @@ def _latex(text: str) -> str:
     text = re.sub(r"-(?=-)|[!?](?=`)", r"\g<0>{}", text.translate(_LATEX)).replace(
         r"\textgreater{}= ", r"$\geq$\,"
     )
+    text = re.sub(
+        r" \$\\pm\$ ([0-9.]+)", r"{\\scriptsize$\\pm$\1}", text
+    )  # At full size, few columns fit a page.
     return re.sub(r"^r = ([0-9]+)$", r"$r = \1$", text)
 
 

@@ -1,6 +1,6 @@
 """What a curve, a comparison and a list of radii show."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import isfinite
 from typing import Any
 
@@ -87,7 +87,7 @@ def curve_view(curve: Curve, *, figures: bool = True) -> View:
     ]
     notes = [wording.figures(curve)] * figures + wording.remarks(curve)
     notes += ["The best attack inserts (+) and deletes (-) that many rows of each class."] * attacks
-    columns += ["exact", "method", *["its edits"] * attacks]
+    columns += ["exact", "method", *["the attack's edits"] * attacks]
     table = Table(wording.title(setting), columns, rows, notes, terms=wording.terms(setting))
     more = (class_table(curve),) if curve.by_class else ()
     return View(table, columns_of(curve_records(curve)), lambda: curve_document(curve), more)
@@ -104,7 +104,7 @@ def class_table(curve: Curve) -> Table:
     ]
     columns = ["class", "samples", *(f"r = {r}" for r in curve.budgets)]
     alone = all(c.method == "samplewise" for part in curve.by_class for c in part)
-    note = f"Each {'sample' if alone else 'class'} faces an attack of its own."
+    note = "These are sample-wise certificates." if alone else "Each class faces an attack of its own."
     return Table("Certified recall by class", columns, rows, [note], n_flush_left=1)
 
 
@@ -122,7 +122,7 @@ def radii_view(radii: np.ndarray, predictions: np.ndarray, ballots: Ballots, set
     title = wording.title(setting, "Sample-wise radii")
     meaning = "A prediction survives any r up to its radius"
     meaning += "." if ballots.labels is None else "; -1 marks a wrong prediction."
-    table = Table.by_column(title, columns, [meaning, *wording.terms(setting)])
+    table = replace(Table.by_column(title, columns, [meaning]), terms=wording.terms(setting))
 
     def document() -> dict[str, Any]:
         results = [dict(zip(columns, row, strict=False)) for row in zip(*columns.values(), strict=True)]

@@ -121,7 +121,7 @@ def class_name(setting: Setting, label: int) -> str:
 def attack_in_brief(claim: Claim) -> str:
     """The largest parts of the best attack on neighbours."""
     steps = [(rows, "+", c) for c, rows in claim.inserted] + [(rows, "-", c) for c, rows in claim.deleted]
-    named = "{}" if claim.setting.classes else "of {}"
+    named = "{}" if claim.setting.classes else "class {}"
     parts = [f"{sign}{n} {named.format(class_name(claim.setting, c))}" for n, sign, c in sorted(steps)[::-1]]
     return ", ".join(parts[:2] + ["..."] * (len(parts) > 2))
 

@@ -46,10 +46,12 @@ def test_the_table_of_a_paper(make_curve):
         r"\midrule",
         r"one\_seed & sample-wise & \textbf{100.00} & 0.00 & 0.00 & 0 \\",
         r"one\_seed & collective & \textbf{100.00} & 33.33 & 0.00 & 1 \\",
-        r"two & sample-wise & 83.33 $\pm$ 23.57 & 33.33 $\pm$ 47.14 & 0.00 $\pm$ 0.00 & "
-        r"$\geq$\,1.0 $\pm$ 1.4 \\",
-        r"two & collective & 83.33 $\pm$ 23.57 & \textbf{50.00 $\pm$ 23.57} & 0.00 $\pm$ 0.00 & "
-        r"\textbf{$\geq$\,1.5 $\pm$ 0.7} \\",
+        r"two & sample-wise & 83.33{\scriptsize$\pm$23.57} & 33.33{\scriptsize$\pm$47.14} & "
+        r"0.00{\scriptsize$\pm$0.00} & "
+        r"$\geq$\,1.0{\scriptsize$\pm$1.4} \\",
+        r"two & collective & 83.33{\scriptsize$\pm$23.57} & \textbf{50.00{\scriptsize$\pm$23.57}} & "
+        r"0.00{\scriptsize$\pm$0.00} & "
+        r"\textbf{$\geq$\,1.5{\scriptsize$\pm$0.7}} \\",
         r"best constant answer &  & 33.33 & 33.33 & 33.33 &  \\",
         r"\bottomrule",
         r"\end{tabular}",
