@@ -32,7 +32,7 @@ def attack_seconds(mirror_step: float, reach: Reach) -> float:
 
     Annealing gains the most in a cover, and where it can swap every member.
     """
-    return (0.12 if reach.overlaps or reach.n_members <= 256 else 0.04) + 200 * mirror_step
+    return (0.2 if reach.overlaps or reach.n_members <= 256 else 0.04) + 200 * mirror_step
 
 
 def mirror_step_seconds(n_constraints: int, reach: Reach) -> float:
