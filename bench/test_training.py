@@ -1,15 +1,16 @@
-"""Training, each case beside the plain way to do the same. The data is random, in the shape of MNIST's."""
+"""Training, each case beside the plain way to do the same. The data is random, in a real set's shape."""
 
 import numpy as np
 import pytest
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_blobs, make_classification
 from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestCentroid, RadiusNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.tree import DecisionTreeClassifier
 
-from fastcert import CertifiedBaggingClassifier
+from fastcert import CertifiedBaggingClassifier, CertifiedNeighborsClassifier
 from fastcert.ensemble.designs import Design
 
 N_NETWORKS, STEPS = 250, 100
@@ -54,6 +55,46 @@ def test_fit(benchmark, member, n_jobs, way):
     else:
         ensemble = BaggingClassifier(MEMBERS[member], 100, max_samples=0.01, n_jobs=n_jobs, random_state=0)
     assert len(benchmark.pedantic(ensemble.fit, data, rounds=3, warmup_rounds=1).estimators_) == 100
+
+
+@pytest.fixture(scope="module")
+def embeddings():
+    """50,000 rows and 10,000 samples of 384 features. A cosine of 0.36 takes in about a tenth of the rows."""
+    X, y = make_blobs(60_000, 384, centers=10, cluster_std=6, random_state=0)
+    X = normalize(X).astype(np.float32)
+    return X[:50_000], y[:50_000], X[50_000:]
+
+
+@pytest.mark.benchmark(group="fit 5,000 members on embeddings and vote on 10,000")
+@pytest.mark.parametrize("kind", ["centroid", "ridge"])
+def test_linear(benchmark, embeddings, kind):
+    X, y, X_test = embeddings
+    model = CertifiedBaggingClassifier(kind, 5000)
+    assert benchmark.pedantic(lambda: model.fit(X, y).votes(X_test), rounds=2).shape == (10_000, 5000)
+
+
+@pytest.mark.benchmark(group="fit 5,000 members on embeddings and vote on 10,000")
+@pytest.mark.filterwarnings("ignore")
+def test_linear_a_tenth_of_a_loop(benchmark, embeddings):
+    X, y, X_test = embeddings
+    subsets = np.split(np.arange(len(X)), 5000)[:500]
+    votes = benchmark.pedantic(lambda: [NearestCentroid().fit(X[s], y[s]).predict(X_test) for s in subsets])
+    assert len(votes) == 500
+
+
+@pytest.mark.benchmark(group="count 50,000 rows against 10,000 samples")
+@pytest.mark.parametrize(
+    "model",
+    [
+        pytest.param(CertifiedNeighborsClassifier(0.36), id="fastcert"),
+        pytest.param(CertifiedNeighborsClassifier(), id="fastcert, default"),
+        pytest.param(RadiusNeighborsClassifier(0.64, metric="cosine", outlier_label=0), id="cosine"),
+        pytest.param(RadiusNeighborsClassifier(1.28**0.5, outlier_label=0), id="euclidean"),
+    ],
+)
+def test_neighbors(benchmark, embeddings, model):
+    X, y, X_test = embeddings
+    assert len(benchmark.pedantic(lambda: model.fit(X, y).predict(X_test))) == 10_000
 
 
 def plain_loop(learner, X, y, X_test):
