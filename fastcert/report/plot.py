@@ -167,15 +167,14 @@ def _samplewise(ax: Axes, seeds: Sequence[Curve], certified: Line2D) -> Line2D:
 
 
 def _attack(ax: Axes, curve: Curve, certified: Line2D) -> Artist:
-    """Between two budgets, the bound is that of the larger and the attack is that of the smaller."""
+    """A step stands for the whole numbers after its start, and shows the attack on the first of them."""
     corners, (lower,) = _heights([curve], samplewise=False)
     stairs, colour = Staircase(curve), certified.get_color()
-    upper = np.array([100 * stairs.attacked(r) / stairs.total for r in corners])
+    firsts = [corners[0], *(r + 1 for r in corners[:-1])]
+    upper = [100 * stairs.attacked(r) / stairs.total for r in firsts]
     lone = "_" * (len(corners) == 1)
-    ax.plot(corners, upper, drawstyle="steps-post", color=colour, linewidth=0.4, alpha=0.6, marker=lone)
-    return ax.fill_between(
-        corners, np.append(lower[1:], lower[-1]), upper, step="post", color=colour, **_BAND
-    )
+    ax.plot(corners, upper, drawstyle="steps-pre", color=colour, linewidth=0.4, alpha=0.6, marker=lone)
+    return ax.fill_between(corners, lower, upper, step="pre", color=colour, **_BAND)
 
 
 def _constants(ax: Axes, settings: Sequence[Setting]) -> list[Line2D]:
@@ -200,7 +199,7 @@ def _finish(ax: Axes, settings: Sequence[Setting]) -> None:
         ax.set_xlabel(f"{edits.pop().capitalize() if len(edits) == 1 else 'Edits'}, $r$")
     if not ax.get_ylabel():
         metric = printable(wording.metric(settings[0]))
-        label = textwrap.fill(f"{metric[:56]}{'...' * (len(metric) > 56)} (%)", 32)
+        label = textwrap.fill(f"{metric[:50]}{'...' * (len(metric) > 50)} (%)", 29)
         ax.set_ylabel(label, parse_math=False, usetex=False)
     if ax.get_autoscaley_on():
         ax.set_ylim(-2, 102)

@@ -73,12 +73,14 @@ class Table:
     def latex(self) -> str:
         """A `tabular` for the booktabs package. The title and notes are comments, ready for a caption."""
         lines = [" & ".join(row) + r" \\" for row in zip(*self._cells(_latex, r"\textbf{{{}}}"), strict=True)]
+        wide = len(self.columns) > 7
         return "\n".join(
             [
                 *(f"% {printable(line)}" for line in (self.title, *self.notes, *self.terms)),
+                *[r"\begingroup\setlength{\tabcolsep}{3pt}%"] * wide,
                 rf"\begin{{tabular}}{{{''.join('l' if left else 'r' for left in self._flush_left)}}}",
                 *(r"\toprule", lines[0], r"\midrule", *lines[1:], r"\bottomrule"),
-                r"\end{tabular}",
+                r"\end{tabular}" + r"\endgroup" * wide,
             ]
         )
 

@@ -35,6 +35,11 @@ def test_between_budgets_only_what_is_proven_or_found_is_drawn(make_curve):
     assert "inserted or deleted" in ax.get_xlabel()
 
 
+def test_an_exact_curve_on_every_budget_has_no_band(make_curve):
+    ax = make_curve([(0, 3, 3, 3), (1, 1, 2, 2), (2, 0, 0, 0)]).plot(Figure().subplots())
+    assert heights(ax.lines[0]) == heights(ax.lines[2])
+
+
 def test_it_behaves_as_a_matplotlib_line(make_curve):
     ax = Figure().subplots()
     ax.set_xlabel("mine")

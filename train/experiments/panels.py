@@ -31,7 +31,9 @@ def zoom(ax: Axes, drawn: Sequence[Curve]) -> None:
 
 def add_baseline(ax: Axes, name: str, budgets: Sequence[int], shares: np.ndarray) -> None:
     handles, names = legend_entries(ax)
-    ax.legend([*handles, *ax.plot(budgets, shares, ":", color="#D55E00")], [*names, name])
+    ax.legend(
+        [*handles, *ax.plot(budgets, shares, "-.", color="#D55E00", drawstyle="steps-pre")], [*names, name]
+    )
 
 
 def legend_entries(ax: Axes) -> tuple[list[Artist], list[str]]:
