@@ -17,6 +17,7 @@ from fastcert.problem.rules import VotingRule
 from fastcert.problem.rules.base import Tolerance
 from fastcert.records.ballots import Ballots
 from fastcert.records.fingerprint import Fingerprint
+from fastcert.records.provenance import OWN_REFERENCE
 from fastcert.records.setting import Setting
 from fastcert.records.threat import ThreatModel
 from fastcert.votes.classes import Classes
@@ -62,6 +63,11 @@ class Question(ABC):
 
     def setting(self, objective: Objective, confidence: float | None = None) -> Setting:
         ballots = self.ballots
+        if confidence and OWN_REFERENCE in ballots.provenance.facts:
+            raise ValueError(
+                "confidence needs test samples that had no part in the threshold; train with a similarity of "
+                "your own, or with other trusted rows as the reference"
+            )
         return Setting(
             metric=objective.metric,
             n_samples=ballots.n_samples,
@@ -97,6 +103,8 @@ class MembersQuestion(Question):
     reach: Reach
 
     def safe_edits(self, effort: Effort, largest_r: int | None = None) -> np.ndarray:
+        if self.reach.design == "partition":
+            return np.multiply(self.rule.fewest_members, self.rule.correct, dtype=np.int64) - 1
         safe, samples = np.full(self.ballots.n_samples, -1), np.flatnonzero(self.rule.correct)
         enough = None if largest_r is None else min(largest_r * self.edits_per_r, self.reach.max_edits)
         safe[samples] = safe_edits(self.rule, self.reach, samples, effort, enough)

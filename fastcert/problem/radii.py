@@ -15,8 +15,6 @@ def safe_edits(
     Counting the members that a flip takes gives a first answer. A closer look, at which members they are, is
     left out where that answer is `enough`, and once the effort is spent.
     """
-    if reach.design == "partition":
-        return rule.fewest_members[samples] - 1
 
     def among_clauses(batch: np.ndarray, controlled: np.ndarray) -> np.ndarray:
         clauses = rule.clauses(batch, controlled)

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+OWN_REFERENCE = ("reference rows", "the test samples")
+"""The fact that the test samples set the classifier's threshold, and so are not independent of it."""
+
 
 @dataclass(frozen=True)
 class Provenance:

@@ -66,6 +66,9 @@ def check_ranked(ballots: Ballots, needed: bool) -> None:
 
 
 def _from_votes(votes: np.ndarray, labels: Any, classes: Classes | None, abstain: Any) -> Ballots:
+    if votes.dtype == np.uint8 and classes is None and abstain is None:
+        # Every byte is a class number, and a pass to find out which would take as long as counting them.
+        return relabelled(Ballots(np.ascontiguousarray(votes)), labels, Classes())
     coded, true = encode(votes, "votes"), _coded_labels(labels, votes.shape)
     classes = classes or Classes.seen(coded, true, abstain)
     table = classes.indices(coded, abstain)

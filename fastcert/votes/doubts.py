@@ -50,17 +50,17 @@ def check_scores(scores: np.ndarray) -> None:
 def looks_transposed(ballots: Ballots) -> bool:
     """Whether the labels fit the columns better than the rows or, with none, the votes agree down columns."""
     n_rows, n_columns = ballots.votes.shape
-    rows, columns = _spread(np.arange(n_rows)), _spread(np.arange(n_columns))
     if ballots.labels is not None and n_rows != n_columns:
         return False
-    votes = ballots.votes[np.ix_(rows, columns)]
+    rows, columns = _scattered(n_rows), _scattered(n_columns)
+    votes = ballots.votes[rows].take(columns, axis=1)
     if ballots.labels is not None:
         by_row, by_column = (votes == ballots.labels[rows, None]), (votes == ballots.labels[columns])
         return n_rows >= 20 and bool(by_column.mean() > by_row.mean() + 0.25)
     if n_rows < 3 or n_columns < 100:
         return False
-    chance = _agreement(votes.reshape(1, -1))[0]
-    along, down = _agreement(votes).mean() - chance, _agreement(votes.T).mean() - chance
+    chance = _mean_agreement(votes.reshape(1, -1))
+    along, down = _mean_agreement(votes) - chance, _mean_agreement(votes.T) - chance
     # Members that each saw a few classes agree with themselves too. They come in thousands, on more samples.
     return bool(down > max(0.1 * (1 - chance), 0.02, along * (2 if n_columns > n_rows else 12)))
 
@@ -78,10 +78,20 @@ def check_no_label_column(ballots: Ballots) -> None:
 
 
 def _spread(array: np.ndarray, n: int = _PROBED) -> np.ndarray:
-    """At most `n` rows, scattered so that they follow no period in the data."""
-    if len(array) <= n:
-        return array
-    return array[np.unique((np.arange(n) * np.sqrt(2) % 1 * len(array)).astype(int))]
+    return array[_scattered(len(array), n)]
+
+
+def _scattered(length: int, n: int = _PROBED) -> np.ndarray:
+    """At most `n` places, which follow no period in the data."""
+    return (
+        np.arange(length) if length <= n else np.unique((np.arange(n) * np.sqrt(2) % 1 * length).astype(int))
+    )
+
+
+def _mean_agreement(votes: np.ndarray) -> float:
+    """The mean of `_agreement`, without its sort, which would take longer than counting ten million votes."""
+    counts = np.bincount(np.add(votes, np.arange(len(votes))[:, None] * (int(votes.max()) + 1)).ravel("K"))
+    return float(counts @ counts - votes.size) / (votes.size * (votes.shape[1] - 1))
 
 
 def _agreement(votes: np.ndarray) -> np.ndarray:

@@ -23,12 +23,11 @@ from fastcert.files.atomic import check_writable
 from fastcert.files.npz import save_votes
 from fastcert.records.ballots import Ballots
 from fastcert.records.names import NEIGHBORS
-from fastcert.records.provenance import Provenance
+from fastcert.records.provenance import OWN_REFERENCE, Provenance
 from fastcert.results import Certificate, Curve
 
 # A first batch may be small by accident, and would then spoil every later answer.
 _FEWEST_GIVEN, _FEWEST_TAKEN = 3, 20
-OWN_REFERENCE = ("reference rows", "the test samples")
 _REMEDY = "give similarity=, or trusted rows as fit(X, y, reference=...)"
 
 
@@ -118,8 +117,6 @@ class CertifiedNeighborsClassifier(ClassifierMixin, BaseEstimator):
         or none for a grid that covers them all, give a curve. `options` go to `fastcert.certify`.
         """
         ballots = self._election(X, y)
-        if options.get("confidence") is not None and OWN_REFERENCE in ballots.provenance.facts:
-            raise ValueError(f"confidence needs samples that had no part in the threshold; {_REMEDY}")
         function: Callable[..., Any] = api.lower_bound if np.isscalar(r) else api.certify
         return function(ballots, r, **options)
 
