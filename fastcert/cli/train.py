@@ -164,7 +164,8 @@ _READING = ("target", "text", "encoder", "contributor", "drop", "keep", "classes
     "--model",
     type=click.Choice(["forest", "logistic", "tree", "centroid", "ridge", "neighbors"]),
     help="The kind of member. By default, for text or with --encoder, a centroid or a ridge as each member's "
-    "rows allow; for text beside other columns, logistic; otherwise a forest.",
+    "rows allow; for text beside other columns or with --balance, logistic; "
+    "otherwise a forest.",
 )
 @click.option("--balance", is_flag=True, help="Give each class the same weight inside each member.")
 @click.option(
@@ -216,7 +217,9 @@ def train(
             done = _count_neighbors(split, similarity, output)
         else:
             with cluster(scheduler):
-                done = _train_members(split, model or default_model(split.source), balance, output, settings)
+                done = _train_members(
+                    split, model or default_model(split.source, balance=balance), balance, output, settings
+                )
     tested = split.test.rows
     click.echo(
         f"{done} {len(split.train):,} rows of {split.train.X.shape[1]:,} "

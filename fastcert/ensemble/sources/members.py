@@ -14,11 +14,11 @@ _TEXT_WEIGHT = 4.0
 """A text's features have unit length, as one column has. With this they weigh as much as sixteen."""
 
 
-def default_model(source: Source) -> str:
+def default_model(source: Source, *, balance: bool = False) -> str:
     """It depends on the kind of source, which no row can change. `auto` is a centroid or a ridge."""
     if source.raw == "text" or source.encoder is not None:
         return "logistic" if source.columns else "auto"
-    return "forest"
+    return "logistic" if balance and source.columns else "forest"
 
 
 def member_for(source: Source, model: str, *, balance: bool = False) -> Any:

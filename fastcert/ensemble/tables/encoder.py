@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcert.ensemble.data import as_frame, distinct_cells
+from fastcert.ensemble.learners.balanced import BalancedLogistic
 
 _MOST_CATEGORIES = 50
 _MOST_DEVIATIONS = 5.0
@@ -22,10 +23,13 @@ _MOST_DEVIATIONS = 5.0
 def classifier(model: str, *, balance: bool = False) -> BaseEstimator:
     """A `logistic` regression, a `tree`, a `forest`, a `ridge` or a `centroid`, which is always balanced."""
     weights = "balanced" if balance else None
+    leaf = 5 if balance else 1  # a leaf of one row predicts its class whatever it weighs
     return {
-        "logistic": LogisticRegression(max_iter=1000, class_weight=weights),
-        "tree": DecisionTreeClassifier(class_weight=weights),
-        "forest": RandomForestClassifier(50, class_weight=weights),
+        "logistic": BalancedLogistic(C=0.1, max_iter=1000, class_weight=weights)
+        if balance
+        else LogisticRegression(max_iter=1000),
+        "tree": DecisionTreeClassifier(class_weight=weights, min_samples_leaf=leaf),
+        "forest": RandomForestClassifier(50, class_weight=weights, min_samples_leaf=leaf),
         "ridge": RidgeClassifier(class_weight=weights),
         "centroid": NearestCentroid(),
     }[model]
