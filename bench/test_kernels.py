@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from fastcert._kernels import majorants, vectors
 from fastcert._runtime.effort import Effort
 from fastcert.bounds import attack, descent, exact
-from fastcert.bounds.moment.ascent import Ascent, first_point
-from fastcert.bounds.moment.dual import prove
-from fastcert.bounds.moment.relax import relaxations
+from fastcert.bounds.moment.proof.form import build_form
+from fastcert.bounds.moment.proof.relax import relaxations
+from fastcert.bounds.moment.search.ascent import Ascent, first_point
+from fastcert.bounds.moment.search.gains import Gains
+from fastcert.bounds.moment.search.scale import scales
 from fastcert.problem.reach.cover import Cover
 from fastcert.problem.tally import tally, top_two
 from tests.ensembles import finite_membership, lifelike_votes, problem_of
@@ -27,13 +28,17 @@ def problem(votes):
     return problem_of(votes, 200)[0]
 
 
-@pytest.fixture(scope="module")
-def ascent(problem):
-    program = relaxations(problem)[0].program
+@pytest.fixture(scope="module", params=[1000, 5000], ids="{} members".format)
+def ascent(request):
+    votes = lifelike_votes(0, 10_000, request.param, 10)[0]
+    program = relaxations(problem_of(votes, request.param // 5)[0])[0].program
     ascent = Ascent(program, first_point(program, 32))
+    ascent.cluster(512)
     for _ in range(10):
-        ascent.climb(3, Effort())
-        ascent.tilt(10)
+        ascent.maximise(2, Effort())
+        ascent.flips.screen(np.inf)
+        ascent.flips.step_rlt(10, np.inf, admit=True)
+    ascent.maximise(15, Effort())
     return ascent
 
 
@@ -57,8 +62,8 @@ def test_build_and_prune(benchmark, problem):
 
 
 @pytest.mark.benchmark(group="constraints")
-def test_sparse_form(benchmark, ascent):
-    assert len(benchmark(ascent.program.sparse).values)
+def test_coding_the_gains(benchmark, ascent):
+    assert benchmark(Gains, ascent.program.gain).coded
 
 
 @pytest.mark.benchmark(group="constraints")
@@ -90,33 +95,27 @@ def test_enumeration_of_16_million_sets(benchmark, votes):
 
 
 @pytest.mark.benchmark(group="moment bound")
-def test_majorants(benchmark, ascent):
-    assert (
-        benchmark(
-            majorants.expected_flips,
-            ascent.constraints,
-            ascent.x,
-            ascent.gradient,
-            ascent.fit,
-            ascent.scratch,
-        )
-        > 0
-    )
+@pytest.mark.parametrize("method", ["four Russians", "BLAS"])
+def test_product(benchmark, ascent, method):
+    lines, slack = ascent.flips.in_use, np.zeros_like(ascent.flips.slack)
+    if method == "BLAS":
+        slack = benchmark(np.matmul, ascent.program.gain[lines].astype(np.float32), ascent.x)
+    else:
+        benchmark(ascent.flips.gains.multiply, lines, ascent.x, 0, slack)
+    assert slack.any()
 
 
 @pytest.mark.benchmark(group="moment bound")
-def test_pairs(benchmark, ascent):
-    products, prices = ascent.x @ ascent.x.T, np.zeros_like(ascent.pair_prices)
-    assert benchmark(lambda: vectors.pair_penalty(products.copy(), prices, 1.0)) >= 0
-
-
-@pytest.mark.benchmark(group="moment bound")
-def test_tilt_step(benchmark, ascent):
-    benchmark(ascent.tilt, 0)
-    assert ascent.tilting.tilts.starts[-1] > 0
+def test_ascent(benchmark, ascent):
+    """Ten steps."""
+    benchmark(ascent.maximise, 10, Effort())
+    assert len(ascent.flips.in_use)
 
 
 @pytest.mark.benchmark(group="moment bound")
 def test_proof(benchmark, ascent):
-    ascent.climb(30, Effort())
-    assert benchmark(prove, ascent.program, ascent.multipliers())[0] < ascent.program.weight.sum()
+    def prove(multipliers):
+        form = build_form(ascent.program, multipliers, Effort())
+        return next(ceiling for ceiling in map(form.ceiling, scales(form)) if ceiling < np.inf)
+
+    assert benchmark(prove, ascent.multipliers()) < 1

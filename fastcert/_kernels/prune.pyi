@@ -24,3 +24,6 @@ def mark_maximal(
     `holders` has, for each member, a multiple of 16 words with a bit for each of the `n_kept` sets marked by
     earlier calls. Sets past its room are marked but not remembered. Return how many are remembered now.
     """
+
+def choose_parents(gain: np.ndarray, starts: np.ndarray, spread: np.ndarray, back: np.ndarray) -> None:
+    """Write how far back each constraint's parent is: the one of its sample that it most resembles."""

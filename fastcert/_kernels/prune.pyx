@@ -9,6 +9,7 @@ ctypedef fused vote_t:
 cdef enum:
     BLOCK = 16        # words of a bit set that are intersected at a time
     MOST_KEEPERS = 8  # constraints that a clause is compared with, which keeps a sample's cost linear in its rivals
+    WINDOW = 6        # earlier constraints tried as a parent, besides the sample's first
 
 
 def vote_gains(const vote_t[:, ::1] votes, const int32_t[:, ::1] names, uint8_t[:, ::1] gain):
@@ -72,6 +73,38 @@ def mark_dominated(
             if not dominated[clause] and last == first + 1 and n_keepers < MOST_KEEPERS:
                 keepers[n_keepers] = first
                 n_keepers += 1
+
+
+cdef inline double covariance(const vote_t* a, const vote_t* b, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t g
+    cdef int32_t sum_a = 0, sum_b = 0
+    cdef int64_t cross = 0
+    cdef int32_t small_cross = 0
+    for g in range(n):
+        sum_a += a[g]
+        sum_b += b[g]
+        if vote_t is uint8_t:
+            small_cross += <uint16_t> (a[g] * b[g])
+        else:
+            cross += <int64_t> a[g] * b[g]
+    return cross + small_cross - <double> sum_a * sum_b / n
+
+
+def choose_parents(const vote_t[:, ::1] gain, const int64_t[::1] starts, double[::1] spread, uint8_t[::1] back):
+    cdef Py_ssize_t i, k, j, first, n = gain.shape[1]
+    cdef double best = 0, fit
+    with nogil:
+        for i in range(starts.shape[0] - 1):
+            first = starts[i]
+            if starts[i + 1] == first + 1:
+                continue
+            for k in range(first, starts[i + 1]):
+                spread[k] = (covariance(&gain[k, 0], &gain[k, 0], n) + 1e-9) ** 0.5
+                for j in range(max(first, k - 255), k):
+                    if j == first or j >= k - WINDOW:
+                        fit = covariance(&gain[k, 0], &gain[j, 0], n) / spread[j]
+                        if not back[k] or fit > best:
+                            best, back[k] = fit, k - j
 
 
 def mark_maximal(

@@ -35,64 +35,102 @@ def assign(a: np.ndarray, i: int, factor: float, b: np.ndarray, j: int) -> None:
 
 
 @kernel
-def pair_penalty(products: np.ndarray, prices: np.ndarray, stiffness: float) -> float:
-    """The augmented Lagrangian of x_g x_h >= 0. `products` is overwritten with the multipliers."""
-    penalty, rho = 0.0, np.float32(stiffness)
+def pair_penalty(products: np.ndarray, centre: np.ndarray, penalty: float) -> float:
+    """The augmented Lagrangian of `products` >= 0 about `centre`. The new multipliers replace them."""
+    value, rho = 0.0, np.float32(penalty)
     for g in range(len(products)):
         line = np.float32(0)
         products[g, g] = np.inf
         for h in range(len(products)):
-            price = max(prices[g, h] - rho * products[g, h], np.float32(0))
-            products[g, h] = price
-            line += price * price - prices[g, h] * prices[g, h]
-        penalty += float(line)
-    return penalty / (2 * stiffness)
+            multiplier = max(centre[g, h] - rho * products[g, h], np.float32(0))
+            products[g, h] = multiplier
+            line += multiplier * multiplier - centre[g, h] * centre[g, h]
+        value += float(line)
+    return value / (2 * penalty)
+
+
+@kernel
+def add_lines(
+    a: np.ndarray, into: np.ndarray, factors: np.ndarray, b: np.ndarray, out_of: np.ndarray
+) -> None:
+    """`a[into] += factors * b[out_of]`, where a line may be named many times."""
+    for at in range(len(into)):
+        add(a, into[at], factors[at], b, out_of[at])
+
+
+@helper
+def _odds_factor(means: np.ndarray, first: int, stop: int, quota: float) -> float:
+    """The factor on the odds of each of these means that makes them sum to `quota`, by Newton's method."""
+    factor = 1.0
+    for _ in range(30):
+        excess, slope = -quota, 1e-9
+        for g in range(first, stop):
+            mean = factor * means[g] / (1 + (factor - 1) * means[g])
+            excess, slope = excess + mean, slope + mean * (1 - mean)
+        factor *= np.exp(min(max(-excess / slope, -1.0), 1.0))
+        if abs(excess) < 1e-3 * slope:
+            break
+    return factor
 
 
 @kernel
 def place(
-    free: np.ndarray, group_starts: np.ndarray, quotas: np.ndarray, x: np.ndarray, excess: np.ndarray
+    units: np.ndarray,
+    group_starts: np.ndarray,
+    quotas: np.ndarray,
+    x: np.ndarray,
+    excess: np.ndarray,
+    means: np.ndarray,
 ) -> None:
-    """From free vectors to x = (1 + free / |free|) / 2, which obeys x^2 = x, and then onto the quotas.
+    """Bring `units` to length 1, so that x = (1 + units) / 2 obeys x^2 = x, and the means onto the quotas.
 
-    `excess` gets what each group was over its quota.
+    On the other axes each group should sum to zero. `excess` gets its sum, which is taken out of x.
     """
-    width = x.shape[1] // FLOATS
+    for g in range(len(units)):
+        assign(units, g, 1 / np.sqrt(dot(units, g, units, g)), units, g)
+        means[g] = min(max(0.5 + 0.5 * units[g, 0], 0.0), 1.0)
     for group in range(len(quotas)):
         first, stop = group_starts[group], group_starts[group + 1]
-        for part in range(group * width, (group + 1) * width):
-            store(excess, part, splat(0.0))
+        factor = _odds_factor(means, first, stop, float(quotas[group]))
+        assign(excess, group, 0.0, units, first)
         for g in range(first, stop):
-            scale = splat(0.5 / np.sqrt(dot(free, g, free, g)))
-            for part in range(g * width, (g + 1) * width):
-                store(x, part, scale * load(free, part))
-            add(excess, group, 1.0, x, g)
-        excess[group, 0] += (stop - first) / 2 - quotas[group]
+            scale = 1 / (1 + (factor - 1) * means[g])
+            assign(units, g, np.sqrt(factor) * scale, units, g)
+            means[g] *= factor * scale
+            units[g, 0] = 2 * means[g] - 1
+            add(excess, group, 0.5, units, g)
+        excess[group, 0] = 0
         for g in range(first, stop):
+            assign(x, g, 0.5, units, g)
             add(x, g, -1 / (stop - first), excess, group)
-            x[g, 0] += 0.5
+            x[g, 0] = means[g]
 
 
 @kernel
 def pull_back(
-    free: np.ndarray, group_starts: np.ndarray, forces: np.ndarray, gradient: np.ndarray, radial: np.ndarray
+    units: np.ndarray, group_starts: np.ndarray, forces: np.ndarray, gradient: np.ndarray, radial: np.ndarray
 ) -> None:
-    """Turn a gradient in x into one in the free vectors, less each group's force, which is overwritten.
+    """Turn a gradient in x into one along the surface where `place` puts `units`, less each group's force.
 
-    `radial` gets the part that is normal to each sphere, which is the multiplier of x^2 = x.
+    `forces` is overwritten. `radial` gets the part normal to each sphere, which is the multiplier of x^2 = x.
     """
-    width = free.shape[1] // FLOATS
     for group in range(len(forces)):
         first, stop = group_starts[group], group_starts[group + 1]
         for g in range(first, stop):
             add(forces, group, 1 / (stop - first), gradient, g)
+        across, room = 0.0, 1e-6
         for g in range(first, stop):
             add(gradient, g, -1.0, forces, group)
-            inverse = 1 / np.sqrt(dot(free, g, free, g))
-            radial[g] = dot(gradient, g, free, g) * inverse
-            add(gradient, g, -radial[g] * inverse, free, g)
-            for part in range(g * width, (g + 1) * width):
-                store(gradient, part, splat(inverse / 2) * load(gradient, part))
+            radial[g] = dot(gradient, g, units, g)
+            across, room = (
+                across + gradient[g, 0] - radial[g] * units[g, 0],
+                room + 1 - float(units[g, 0]) ** 2,
+            )
+        for g in range(first, stop):
+            gradient[g, 0] -= across / room  # the multiplier of the quota on the means
+            radial[g] -= across / room * units[g, 0]
+            add(gradient, g, -radial[g], units, g)
+            assign(gradient, g, 0.5, gradient, g)
 
 
 @kernel

@@ -98,6 +98,37 @@ def descent_try_seconds(n_constraints: int) -> float:
 
 FEW_VARIABLES = 128
 """Up to this many, time is better spent on branching than on a longer ascent."""
+ASCENT_SECONDS = 0.4
+"""What the ascent takes by default, unless its least number of steps takes longer."""
+CLUSTERS = 1024
+"""Past this many variables, the pairs go on clusters of them."""
+MOST_ORDER = 6144
+"""Of the matrix that the proof factorises. Five of them are held at once, which is 1.5 GB."""
+MOST_RLT_CELLS = 3 << 26
+"""Samples with RLT cuts times variables, at eight bytes each."""
+MOST_TREE_BYTES = 1 << 28
+"""Branching stops when the tree's proofs and warm starts take this much."""
+CELLS_WORTH_THREADS = 1 << 22
+"""With fewer constraints times variables, a product ends before a second thread has started."""
+
+
+def moment_setup_seconds(n_cells: int) -> float:
+    """Coding the constraints and a first look at them, which cannot be stopped."""
+    return 0.002 + 3e-9 * n_cells
+
+
+def ascent_step_seconds(n_variables: int, n_clusters: int, n_in_use: int, rank: int) -> float:
+    """As `test_ascent` in bench/test_kernels.py times it, with RLT cuts."""
+    pairs, products = n_clusters**2 * (4e-10 + 4e-11 * rank), n_in_use * n_variables * (6e-10 + 8e-11 * rank)
+    return 1.5e-4 + pairs + products + rank * (3e-9 * n_variables + 3e-9 * n_in_use)
+
+
+def moment_proof_seconds(n_variables: int, n_clusters: int, n_in_use: int) -> float:
+    """As `test_proof` in bench/test_kernels.py times it: the lines, their Gram matrix, its factors."""
+    order, cells = min(n_variables, n_clusters + n_in_use), n_in_use * n_variables
+    gram = cells * (n_variables if order == n_variables else n_in_use)
+    return 0.003 + 1.5e-8 * cells + 2.5e-11 * gram + 4e-8 * order**2 + 1e-11 * order**3
+
 
 # SCIP, as bench/peers.py measures it.
 

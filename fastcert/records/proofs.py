@@ -1,4 +1,4 @@
-"""The evidence that a lower bound rests on. docs/methods.md has the arguments.
+"""The evidence that a lower bound rests on. docs/methods.md and docs/moment-bound.md have the arguments.
 
 To add a kind of proof, give its record a `kind`, which tags it in a saved result, and `edits`. Add it to
 `Proof`, and its check to `fastcert.checker`.
@@ -33,6 +33,19 @@ class RltMultipliers:
 
 
 @dataclass(frozen=True, eq=False)
+class RltFactors:
+    """Dense multipliers of 0 <= x <= 1 on a flip and off it, as a function of short vectors."""
+
+    level: np.ndarray
+    """For each sample in use. 0 marks one without any."""
+    strength: np.ndarray
+    flips: np.ndarray
+    """A vector for each sample in use."""
+    vectors: np.ndarray
+    """One for each free variable."""
+
+
+@dataclass(frozen=True, eq=False)
 class Multipliers:
     """A quadratic above the flips of the samples in use."""
 
@@ -45,9 +58,14 @@ class Multipliers:
     back: np.ndarray
     """For each constraint in use, the distance back to its parent."""
     pairs: np.ndarray
-    """For the free variables, the upper triangle, line by line."""
+    """For the products of the clusters' sums, the upper triangle, line by line, in units of `pair_unit`."""
     diagonal: np.ndarray
     rlt: RltMultipliers | None = None
+    rlt_factors: RltFactors | None = None
+    """In place of `rlt`."""
+    clusters: np.ndarray | None = None
+    """Each free variable's cluster, numbered in the order of the groups. By default each is its own."""
+    pair_unit: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)

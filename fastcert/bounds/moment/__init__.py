@@ -1,17 +1,15 @@
-"""The moment bound, which gives `lower` at scale: a quadratic above the flips, maximised by an eigenvalue."""
+"""The moment bound, which gives `lower` at scale: a Shor relaxation with RLT cuts, solved by Burer-Monteiro.
 
-import math
+`search` finds multipliers and may be wrong. `proof` turns any multipliers into a bound, and must be right.
+"""
+
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from fastcert._runtime.effort import Effort
 from fastcert.bounds.interval import Interval
-from fastcert.bounds.moment import tree
-from fastcert.bounds.moment.program import FREE
-from fastcert.bounds.moment.relax import Relaxation, relaxations
-from fastcert.bounds.moment.schedule import first_bound, later_bounds
+from fastcert.bounds.moment.proof.relax import Relaxation, relaxations
+from fastcert.bounds.moment.search.schedule import Search
 from fastcert.bounds.problem import Problem
 
 
@@ -21,23 +19,19 @@ def bound(
     """Do a fixed amount of work. Given a time limit, and `keep_going`, use all of it."""
     tried = []
     for relaxation in relaxations(problem):
-        program = relaxation.program
-        solver = tree.Solver(tree.Node(program, program.settle(np.full(len(program.groups), FREE))))
-        first_bound(solver, effort)
-        tried.append((solver, relaxation))
-        yield (known := _proved(problem, known, solver.node.bound, solver.node, relaxation))
+        search = Search(relaxation.program)
+        search.first_bound(effort)
+        tried.append((search, relaxation))
+        yield (known := _proved(problem, known, search.root.node.most, search, relaxation))
     if tried and keep_going and effort.timed:
-        solver, relaxation = min(tried, key=lambda pair: pair[0].node.bound)
-        for most in later_bounds(solver, effort):
-            yield (known := _proved(problem, known, most, solver.node, relaxation))
+        search, relaxation = min(tried, key=lambda pair: pair[0].root.node.most)
+        for most in search.later_bounds(effort):
+            yield (known := _proved(problem, known, most, search, relaxation))
 
 
-def _proved(
-    problem: Problem, known: Interval, most: float, root: tree.Node, relaxation: Relaxation
-) -> Interval:
+def _proved(problem: Problem, known: Interval, most: int, search: Search, relaxation: Relaxation) -> Interval:
     """Gather the evidence only for a bound that is an improvement."""
-    if most == math.inf or problem.survivors(math.floor(most)) <= known.lower:
-        return known
-    splits, leaves = tree.export(root, math.floor(most))
-    proof = replace(relaxation.proof, splits=splits, leaves=leaves)
-    return problem.proved(known, math.floor(most), "moment", proof)
+    if problem.survivors(most) > known.lower:
+        splits, leaves = search.root.node.export(most)
+        known = problem.proved(known, most, "moment", replace(relaxation.proof, splits=splits, leaves=leaves))
+    return known.noting(*search.notes.values())

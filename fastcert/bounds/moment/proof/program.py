@@ -7,8 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from fastcert._kernels import sparse
-from fastcert._kernels.majorants import Sparse
 from fastcert.problem.reach.quotas import gain_range
 
 FREE = -1
@@ -39,29 +37,6 @@ class Program:
         """Each variable's mean under a uniformly random attack."""
         return (self.quotas / self.sizes)[self.groups]
 
-    @cached_property
-    def back(self) -> np.ndarray:
-        """How far back each constraint's parent is: the one of its sample that it most resembles."""
-        back = np.zeros(len(self.rhs), np.uint8)
-        sparse.choose_parents(self.gain, self.starts, np.empty(len(back)), back)
-        return back
-
-    def sparse(self) -> Sparse:
-        """Each constraint as its difference from its top gain or from its parent, whichever is sparser."""
-        n_constraints = len(self.rhs)
-        top, relative = np.empty(n_constraints, self.gain.dtype), np.empty(n_constraints, np.uint8)
-        entry_starts = np.zeros(n_constraints + 1, np.int64)
-        sparse.count_entries(self.gain, self.back, top, relative, entry_starts[1:])
-        entry_starts = entry_starts.cumsum()
-        columns, values = (
-            np.empty(entry_starts[-1] + 1, np.uint16),
-            np.empty(entry_starts[-1] + 1, np.float32),
-        )
-        sparse.fill_entries(self.gain, self.back, top, relative, columns, values)
-        base = np.where(relative, self.rhs[np.arange(n_constraints) - self.back], top * self.quotas.sum())
-        constant = (base - self.rhs).astype(np.float32)
-        return Sparse(entry_starts, columns, values, constant, relative, self.back, self.starts, self.weight)
-
     def settle(self, fixed: np.ndarray) -> np.ndarray:
         """`fixed`, a value or FREE for each variable, with the groups filled in that have no choice left."""
         free = fixed == FREE
@@ -72,7 +47,7 @@ class Program:
     def restrict(self, fixed: np.ndarray) -> Restriction:
         """What is left in doubt once some variables are fixed. `fixed` must be settled."""
         free = fixed == FREE
-        gain = self.gain.compress(free, axis=1)
+        gain = self.gain if free.all() else self.gain.compress(free, axis=1)
         rhs = self.rhs - self.gain.compress(fixed == 1, axis=1).sum(axis=1, dtype=np.int64)
         present, groups = np.unique(self.groups[free], return_inverse=True)
         quotas = (self.quotas - np.bincount(self.groups, fixed == 1).astype(np.int64))[present]
@@ -80,8 +55,9 @@ class Program:
         lost = np.logical_or.reduceat(least >= rhs, self.starts[:-1])
         constraints = np.flatnonzero((most >= rhs) & ~lost[self.sample])
         samples, sample = np.unique(self.sample[constraints], return_inverse=True)
+        gain = gain if len(constraints) == len(gain) else gain[constraints]
         return Restriction(
-            Program(gain[constraints], rhs[constraints], sample, self.weight[samples], groups, quotas),
+            Program(gain, rhs[constraints], sample, self.weight[samples], groups, quotas),
             constraints,
             samples,
             lost,

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastcert.bounds.moment.program import Program
+from fastcert.bounds.moment.proof.program import Program
 from fastcert.bounds.problem import Problem
 from fastcert.problem.constraints import Constraints, halve_even
 from fastcert.problem.rules import Clauses
 from fastcert.records.proofs import MomentProof
 
-MOST_VARIABLES = 6000
-"""The proof factorises a dense matrix of this order."""
 _MOST_LIFTED = 2000
 
 
@@ -25,8 +23,6 @@ class Relaxation:
 def relaxations(problem: Problem) -> list[Relaxation]:
     """Quotas are used as they are. A cover gives a quota on its moves, or else on the members they reach."""
     reach, edits = problem.reach, problem.edits
-    if reach.n_members > MOST_VARIABLES and reach.n_moves > MOST_VARIABLES:
-        return []
     constraints = _one_constraint_a_clause(problem.constraints, int(reach.most_controlled(edits)))
 
     def relax(
@@ -40,12 +36,12 @@ def relaxations(problem: Problem) -> list[Relaxation]:
     if not reach.overlaps:
         return [relax(reach.lift(constraints.gain), reach.move_groups, reach.quotas(edits))]
     found = []
-    if reach.n_moves <= _MOST_LIFTED and 3 * reach.widest < 2**14:
+    if (reach.n_moves <= max(_MOST_LIFTED, reach.n_members)) and 3 * reach.widest < 2**14:
         moves = reach.edited_rows(np.arange(reach.n_moves))
         found.append(
             relax(reach.lift(constraints.gain), reach.move_groups, reach.quotas(edits), moves=np.array(moves))
         )
-    if reach.n_members <= MOST_VARIABLES and (reach.design != "finite" or not found):
+    if reach.design != "finite" or not found:
         found.append(
             relax(constraints.gain, np.zeros(reach.n_members, int), reach.most_controlled(np.array([edits])))
         )
