@@ -58,9 +58,8 @@ def verify(result: Path, rerun: bool, **source: Any) -> None:
     if tally["not checked"] and not rerun:
         summary += " Pass --rerun to repeat the searches."
     rows = [["" if f.r is None else f.r, f.claim, f.status, f.detail] for f in findings]
-    notes = [*wording.terms(setting), summary]
     click.echo(
-        Table(wording.title(setting), ["r", "claim", "status", "detail"], rows, notes, prose=True).text()
+        Table(wording.title(setting), ["r", "claim", "status", "detail"], rows, [summary], terms=wording.terms(setting), prose=True).text()
     )
     if tally["failed"]:
         raise ValueError(f"{result} does not hold: {tally['failed']} of its claims failed")

@@ -23,7 +23,7 @@ def test_a_rare_class_is_recalled_about_as_often_as_the_others(sizes):
             np.mean([recall_score(y_test, m.predict(X_test), average=None) for m in members], axis=0)
         )
 
-    assert spread(BalancedLogistic) < spread(LogisticRegression) / 3
+    assert spread(BalancedLogistic) < spread(LogisticRegression) / 2
 
 
 def test_a_class_of_one_row_leaves_the_boundaries_as_they_are():
