@@ -33,11 +33,16 @@ nav:
   - How to:
       - choosing.md
       - tables.md
+      - encoders.md
       - training.md
       - certifying.md
+      - regression.md
+      - reports.md
+      - deploying.md
   - Explanation:
       - threat-model.md
       - methods.md
+      - moment-bound.md
       - neighbors.md
   - Reference:
       - cli.md
@@ -45,6 +50,7 @@ nav:
       - formats.md
       - saved-results.md
   - Figures:
+      - pretrained.md
       - results.md
       - benchmarks.md
   - architecture.md

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fastcert.ensemble.voting import certified_scorer
     from fastcert.results import Certificate, Curve, compare
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that `fastcert --help` imports no numerical library.
 _HOMES = {

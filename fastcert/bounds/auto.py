@@ -5,10 +5,10 @@ from functools import partial
 from itertools import count
 
 from fastcert._runtime.effort import Effort
-from fastcert.bounds import costs, descent
+from fastcert.bounds import costs
 from fastcert.bounds.interval import Interval
 from fastcert.bounds.problem import Problem, Step
-from fastcert.bounds.registry import METHODS, attack, checkable_first, count_sets, on_constraints
+from fastcert.bounds.registry import METHODS, attack, checkable_first, count_sets, on_constraints, prune
 from fastcert.bounds.steps import for_share, in_turn, on, side_by_side
 
 _EXACT, _MOMENT, _MILP = (METHODS[name] for name in ("exact", "moment", "milp"))
@@ -29,15 +29,10 @@ def _first(problem: Problem, known: Interval, effort: Effort) -> Iterator[Interv
     else:
         steps += [
             side_by_side(partial(_MOMENT.step, keep_going=False), partial(attack, seed=1)),
-            partial(_prune, seconds=costs.DESCENT_SECONDS),
+            partial(prune, seconds=costs.DESCENT_SECONDS),
             _second_opinion,
         ]
     return in_turn(*steps)(problem, known, effort)
-
-
-def _prune(problem: Problem, known: Interval, effort: Effort, *, seconds: float) -> Iterator[Interval]:
-    if descent.applies(problem):
-        yield from descent.bound(problem, known, effort, seconds=seconds)
 
 
 def _second_opinion(problem: Problem, known: Interval, effort: Effort) -> Iterator[Interval]:
@@ -49,7 +44,7 @@ def _second_opinion(problem: Problem, known: Interval, effort: Effort) -> Iterat
 
 def _further(problem: Problem, known: Interval, effort: Effort) -> Iterator[Interval]:
     """All the time that is left."""
-    steps: list[Step] = [for_share(0.2, partial(_prune, seconds=effort.seconds_left))]
+    steps: list[Step] = [for_share(0.2, partial(prune, seconds=effort.seconds_left))]
     if _EXACT.cost(problem) <= 2 * effort.seconds_left * effort.jobs:
         steps.append(partial(_EXACT.step, give_up=True))
     entries, moment = _MILP.cost(problem), _MOMENT.step

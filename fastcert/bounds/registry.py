@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastcert._runtime.effort import Effort
-from fastcert.bounds import costs
+from fastcert.bounds import costs, descent
 from fastcert.bounds.interval import Interval
 from fastcert.bounds.problem import Problem, Step
 from fastcert.bounds.steps import for_share, in_turn, side_by_side, when
@@ -65,6 +65,11 @@ def on_constraints(*steps: Step) -> Step:
     return run
 
 
+def prune(problem: Problem, known: Interval, effort: Effort, *, seconds: float) -> Iterator[Interval]:
+    if descent.applies(problem):
+        yield from descent.bound(problem, known, effort, seconds=seconds)
+
+
 attack, _moment, _exact, _milp, _blocks = map(_late, ("attack", "moment", "exact", "milp", "decomposition"))
 glance = partial(attack, seconds=costs.GLANCE_SECONDS)
 checkable_first = when(
@@ -84,7 +89,13 @@ METHODS = {
     ),
     "exact": Method(
         _exact,
-        on_constraints(glance, partial(attack, seconds=0.1, seed=1), checkable_first, _exact),
+        on_constraints(
+            glance,
+            partial(attack, seconds=0.1, seed=1),
+            checkable_first,
+            partial(prune, seconds=10 * costs.DESCENT_SECONDS),
+            _exact,
+        ),
         _enumeration_seconds,
     ),
     "moment": Method(_moment, on_constraints(glance, side_by_side(partial(attack, seed=1), _moment))),

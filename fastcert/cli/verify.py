@@ -59,7 +59,14 @@ def verify(result: Path, rerun: bool, **source: Any) -> None:
         summary += " Pass --rerun to repeat the searches."
     rows = [["" if f.r is None else f.r, f.claim, f.status, f.detail] for f in findings]
     click.echo(
-        Table(wording.title(setting), ["r", "claim", "status", "detail"], rows, [summary], terms=wording.terms(setting), prose=True).text()
+        Table(
+            wording.title(setting),
+            ["r", "claim", "status", "detail"],
+            rows,
+            [summary],
+            terms=wording.terms(setting),
+            prose=True,
+        ).text()
     )
     if tally["failed"]:
         raise ValueError(f"{result} does not hold: {tally['failed']} of its claims failed")
@@ -99,13 +106,14 @@ def _load(setting: Setting, source: dict[str, Any]) -> inputs.Inputs:
 
 def _search_again(given: inputs.Inputs, claim: Claim) -> int:
     from fastcert.api import lower_bound
+    from fastcert.checker.verdicts import Unproven
     from fastcert.report import wording
 
     setting = claim.setting
-    return lower_bound(
+    search = partial(
+        lower_bound,
         given.ballots,
         claim.r,
-        method=claim.method,
         block_size=getattr(claim.proof, "block_size", None) or BLOCK_SIZE,
         metric=setting.metric,
         target=wording.target(setting),
@@ -113,4 +121,11 @@ def _search_again(given: inputs.Inputs, claim: Claim) -> int:
         aggregation=setting.aggregation,
         tolerance=setting.tolerance,
         relative_tolerance=setting.relative_tolerance,
-    ).lower
+    )
+    # Most claims come from `auto`, whose short searches start from an attack that the named method lacks.
+    if (found := search().lower) >= claim.lower:
+        return found
+    try:
+        return search(method=claim.method).lower
+    except ValueError as error:
+        raise Unproven(f"at least {found} are proven, and the search is too long to repeat") from error

@@ -150,6 +150,19 @@ def test_verify_accepts_a_saved_result(flags, source):
     assert " 0 not checked, 0 failed" in run(f"verify result.json {source} --rerun").stdout
 
 
+def test_rerun_repeats_a_search_that_no_enumeration_could_and_leaves_a_hopeless_one_unproven():
+    random = np.random.default_rng(0)
+    np.save("many", random.permuted(np.arange(400) < random.integers(189, 192, (12, 1)), axis=1))
+    run("bound many.npy --no-transpose -r 10 -o result.json")
+    assert " 0 not checked" in run("verify result.json many.npy --no-transpose --rerun").stdout
+    np.save("hard", random.random((600, 70)) < 0.3)
+    run("bound hard.npy -r 14 -o result.json")
+    saved = json.loads(Path("result.json").read_text())
+    saved["results"][0] |= {"method": "exact", "proof": None, "lower": saved["results"][0]["upper"]}
+    Path("result.json").write_text(json.dumps(saved))
+    assert "too long to repeat" in run("verify result.json hard.npy --rerun", 3).stdout
+
+
 def test_verify_rejects_other_votes_and_an_edited_bound():
     run("bound plain.npz --r 2 --method samplewise -o result.json")
     np.savez("other", votes=VOTES[::-1], labels=LABELS[::-1])

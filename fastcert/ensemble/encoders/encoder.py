@@ -50,7 +50,7 @@ class Encoder:
     """A frozen Hugging Face model for images or text, which the attacker cannot edit.
 
     A row's features depend on that row alone, to the last bit, and are cached by its content. Weights are
-    read from safetensors only, and no code that comes with a model is run. It needs `fastcert[encoders]`.
+    read from safetensors only, and no code that comes with a model is run. It needs the `encoders` extra.
 
     Args:
         model: A model's name on the Hugging Face Hub, or a local folder.
@@ -118,4 +118,4 @@ def _extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise ValueError(f"an encoder needs {error.name}: pip install 'fastcert[encoders]'") from error
+        raise ValueError(f"an encoder needs {error.name}, which fastcert's extra 'encoders' installs") from error
