@@ -118,4 +118,6 @@ def _extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise ValueError(f"an encoder needs {error.name}, which fastcert's extra 'encoders' installs") from error
+        raise ValueError(
+            f"an encoder needs {error.name}, which fastcert's extra 'encoders' installs"
+        ) from error
