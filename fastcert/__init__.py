@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fastcert.api import certify, lower_bound, radii
+    from fastcert.api import certify, intervals, lower_bound, radii
     from fastcert.baselines.sampled import sampled_bagging
     from fastcert.ensemble.classifier import CertifiedBaggingClassifier
     from fastcert.ensemble.encoders import Encoder
     from fastcert.ensemble.fitted import MajorityVote
     from fastcert.ensemble.isolation import check_isolation
     from fastcert.ensemble.neighbors import CertifiedNeighborsClassifier
+    from fastcert.ensemble.regressor import CertifiedBaggingRegressor
     from fastcert.ensemble.tables import TableEncoder
     from fastcert.ensemble.voting import certified_scorer
     from fastcert.results import Certificate, Curve, compare
@@ -21,6 +22,7 @@ __version__ = "0.2.0"
 _HOMES = {
     "Certificate": "results",
     "CertifiedBaggingClassifier": "ensemble.classifier",
+    "CertifiedBaggingRegressor": "ensemble.regressor",
     "CertifiedNeighborsClassifier": "ensemble.neighbors",
     "Curve": "results",
     "Encoder": "ensemble.encoders",
@@ -30,6 +32,7 @@ _HOMES = {
     "certify": "api",
     "check_isolation": "ensemble.isolation",
     "compare": "results",
+    "intervals": "api",
     "lower_bound": "api",
     "radii": "api",
     "sampled_bagging": "baselines.sampled",
@@ -37,6 +40,7 @@ _HOMES = {
 __all__ = [
     "Certificate",
     "CertifiedBaggingClassifier",
+    "CertifiedBaggingRegressor",
     "CertifiedNeighborsClassifier",
     "Curve",
     "Encoder",
@@ -46,6 +50,7 @@ __all__ = [
     "certify",
     "check_isolation",
     "compare",
+    "intervals",
     "lower_bound",
     "radii",
     "sampled_bagging",

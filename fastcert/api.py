@@ -12,8 +12,10 @@ import numpy as np
 from fastcert._runtime.arguments import as_budgets, as_confidence, as_jobs, as_seconds, as_whole, check_choice
 from fastcert._runtime.effort import Effort
 from fastcert.bounds.curve import subject_of, trace
+from fastcert.problem.intervals import median_range
 from fastcert.problem.objective import Objective, each_class
 from fastcert.problem.pose import pose
+from fastcert.problem.question import MembersQuestion
 from fastcert.records.claims import Claim, Claims
 from fastcert.records.names import BLOCK_SIZE, MEDIAN, METHODS
 from fastcert.records.threat import ThreatModel
@@ -132,6 +134,20 @@ def radii(
     """
     effort = Effort(as_jobs(n_jobs))
     return pose(votes, labels, effort, **description).radii(effort)
+
+
+def intervals(
+    outputs: Any, r: int, *, n_jobs: int | None = None, **description: Unpack[Description]
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each sample of a regression, the ends of an interval that its prediction cannot leave in `r` edits.
+
+    `outputs` has shape (samples, members), and the prediction is their lower median. Under a partition or
+    hash bagging, controlled members can reach both ends. NaN counts as plus infinity.
+    """
+    effort = Effort(as_jobs(n_jobs))
+    question = pose(outputs, None, effort, **description | {"tolerance": 0})
+    assert isinstance(question, MembersQuestion)
+    return median_range(question, as_whole("r", r, least=0), effort)
 
 
 def predict(votes: Any, **description: Unpack[Description]) -> np.ndarray:

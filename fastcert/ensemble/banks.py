@@ -21,7 +21,7 @@ class Subset(NamedTuple):
     seed: int
     X: Data
     labels: np.ndarray
-    """Class indices."""
+    """Class indices, or a regression's targets."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Poll:
 
     ballots: np.ndarray
     """Class indices, (samples, members), or ranks from the bottom, (samples, members, classes).
-    A member that abstains has the index `len(classes)`, or ranks of 0."""
+    A member that abstains has the index `len(classes)`, or ranks of 0. In regression, real outputs."""
     failures: dict[int, str] = field(default_factory=dict)
     """Why members failed to fit or to vote, by their index in the ensemble."""
 

@@ -138,6 +138,8 @@ def _fingerprints(training: Training, X_test: Data, aggregation: str) -> tuple[s
     data: tuple[Any, ...] = training.X, training.labels, training.classes.names, X_test
     if training.keys is not None:  # Without keys, the fingerprint stays what it was in older checkpoints.
         data += (training.keys,)
+    if training.member_seed is not None:
+        data += (int(training.member_seed),)
     code = _FIRST_RELEASE, sklearn.__version__, learner.stamp(trial)
     return joblib.hash((settings.getvalue(), training.design, aggregation, data, code), "sha1", True), on_test
 

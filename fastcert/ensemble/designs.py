@@ -1,6 +1,7 @@
 """Which rows each member trains on, and so which members one edit reaches."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -10,6 +11,7 @@ from scipy import sparse
 from fastcert._runtime.arguments import check_choice
 from fastcert.ensemble.data import Data
 from fastcert.ensemble.hashing import content_order, mix, row_keys
+from fastcert.problem.threat import as_threat_model
 from fastcert.records.names import DESIGNS
 
 # Each use of the design's seed draws from a stream of its own.
@@ -42,8 +44,7 @@ class Design:
         check_choice("design", self.name, DESIGNS)
         if not isinstance(self.n_members, Integral) or self.n_members < 1:
             raise ValueError(f"the number of members must be a whole number from 1, not {self.n_members!r}")
-        if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**64:
-            raise ValueError(f"the seed must be a fixed whole number from 0, not {self.seed!r}")
+        _checked_seed(self.seed)
         if self.name == "partition":
             if self.share is not None:
                 raise ValueError("a partition's share is set by its number of members; use the hash design")
@@ -63,10 +64,12 @@ class Design:
             held, n_rows = positions or (np.arange(len(keys)), len(keys))
             ranks = np.full(n_rows, -1)
             ranks[held] = np.argsort(order)
-            return [order[drawn[drawn >= 0]] for drawn in np.sort(ranks[self._draws(n_rows)])]
+            drawn = (np.sort(ranks[draws]) for draws in self._draws(n_rows))
+            return [order[each[each >= 0]] for each in drawn]
         if self.name == "finite":
-            buckets = self._buckets(keys[order], 0, self.n_members)
-            return [order[np.sort(np.concatenate([buckets[b] for b in fed]))] for fed in self._feeds()]
+            buckets = self._buckets(keys[order], 0, self._n_buckets())
+            parts = ([np.empty(0, np.intp), *(buckets[b] for b in fed)] for fed in self._feeds())
+            return [order[np.sort(np.concatenate(part))] for part in parts]
         size = self._group_size()
         return [
             order[bucket]
@@ -81,12 +84,13 @@ class Design:
         if self.name == "hash":
             return {"design": self.name, "groups": np.arange(self.n_members) // self._group_size()}
         if self.name == "finite":
-            return {"design": self.name, "membership": membership(list(self._feeds()), self.n_members)}
-        return {"design": self.name, "membership": membership(list(self._draws(n_rows)), n_rows)}
+            return {"design": self.name, "membership": membership(self._feeds(), self._n_buckets())}
+        return {"design": self.name, "membership": membership(self._draws(n_rows), n_rows)}
 
-    def seeds(self) -> list[int]:
-        """Each member's seed, which depends on its index alone."""
-        return (mix(self.seed, _SEEDS, np.arange(self.n_members)) >> 33).tolist()
+    def seeds(self, seed: int | None = None) -> list[int]:
+        """Each member's seed, which depends on its index alone. `seed` stands in for the design's."""
+        seed = self.seed if seed is None else _checked_seed(seed)
+        return (mix(seed, _SEEDS, np.arange(self.n_members)) >> 33).tolist()
 
     def _group_size(self) -> int:
         # The tolerance is for shares such as 1 / 93, whose reciprocal rounds to just under 93.
@@ -103,15 +107,74 @@ class Design:
         ends = np.searchsorted(bucket[by_bucket], np.arange(min(size, used or size)), side="right")
         return np.split(by_bucket, ends)[:-1]
 
-    def _feeds(self) -> np.ndarray:
+    def _n_buckets(self) -> int:
+        return self.n_members
+
+    def _feeds(self) -> list[np.ndarray]:
         """The buckets that feed each member: the same random offsets, shifted by the member's index."""
         members = np.arange(self.n_members)
         offsets = np.argsort(mix(self.seed, _OFFSETS, members))[: self._share_of(self.n_members)]
-        return (members[:, None] + offsets) % self.n_members
+        return list((members[:, None] + offsets) % self.n_members)
 
-    def _draws(self, n_rows: int) -> np.ndarray:
+    def _draws(self, n_rows: int) -> list[np.ndarray]:
         members, draws = np.arange(self.n_members), np.arange(self._share_of(n_rows))
-        return (mix(self.seed, _DRAWS, members[:, None], draws) % int(n_rows)).astype(np.intp)
+        return list((mix(self.seed, _DRAWS, members[:, None], draws) % int(n_rows)).astype(np.intp))
+
+
+@dataclass(frozen=True)
+class Listed(Design):
+    """A bootstrap or a finite aggregation whose subsets were chosen elsewhere."""
+
+    held: tuple[np.ndarray, ...] = ()
+    """Each member's row positions or buckets, with any repeats."""
+    n_held: int = 0
+    """How many positions or buckets there are."""
+
+    def _n_buckets(self) -> int:
+        return self.n_held
+
+    def _feeds(self) -> list[np.ndarray]:
+        return list(self.held)
+
+    def _draws(self, n_rows: int) -> list[np.ndarray]:
+        if n_rows != self.n_held:
+            raise ValueError(
+                f"the membership has {self.n_held:,} rows, but the training set has {n_rows:,}; "
+                "if its rows are hash buckets, give the design 'finite'"
+            )
+        return list(self.held)
+
+
+def as_design(name: str, n_members: int, share: float | None, seed: int, given: Any = None) -> Design:
+    """One of the four rules, or the membership `given`: rows or buckets by members."""
+    if given is None:
+        return Design(name, n_members, share, seed)
+    if name not in ("bootstrap", "finite"):
+        raise ValueError(
+            "a membership needs the design 'bootstrap' if its rows are the training rows, "
+            "or 'finite' if they are hash buckets"
+        )
+    if share is not None:
+        raise ValueError("a membership already says what share of the rows each member sees")
+    shape = np.shape(given)
+    if len(shape) != 2:
+        raise ValueError(f"membership must be a matrix of rows or buckets by members, not of shape {shape}")
+    drawn = as_threat_model(shape[1], design=name, membership=given).membership
+    assert drawn is not None
+    counts = sparse.csc_array(
+        given if sparse.issparse(given) else np.asarray(given), dtype=np.intp, copy=True
+    )
+    counts.sum_duplicates()
+    held = tuple(
+        counts.indices[a:b].astype(np.intp).repeat(counts.data[a:b]) for a, b in pairwise(counts.indptr)
+    )
+    return Listed(name, shape[1], drawn.nnz / (shape[0] * shape[1]), seed, held, shape[0])
+
+
+def _checked_seed(seed: int) -> int:
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**64:
+        raise ValueError(f"the seed must be a fixed whole number from 0, not {seed!r}")
+    return seed
 
 
 def membership(subsets: list[np.ndarray], n_rows: int) -> sparse.csr_array:

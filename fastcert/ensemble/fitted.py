@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastcert._runtime.arguments import check_choice
 from fastcert.ensemble.banks import Bank, Learner, Members, Subset
 from fastcert.ensemble.data import Data, class_indices
-from fastcert.ensemble.designs import Design, membership
+from fastcert.ensemble.designs import Design, Listed, membership
 from fastcert.ensemble.failures import report_failures
 from fastcert.ensemble.labels import Classes
 from fastcert.ensemble.learners.estimators import SklearnLearner
@@ -86,7 +86,7 @@ class MajorityVote(Voting):
             seen = np.flatnonzero(model.tree_.value[0, 0]) if type(model) in TREES else model.classes_
             voter = _OnColumns(Recoded(model, self.classes_), _columns(ensemble, number))
             banks.append(ModelBank([Member(number, number, seen, voter)], self._classes))
-        self.estimators_ = Members(banks)
+        self.estimators_, self.estimators_samples_ = Members(banks), subsets
         self.reach_ = {"design": "bootstrap", "membership": membership(subsets, ensemble._n_samples)}
 
     def _refit(self, X: Data, labels: np.ndarray, trusted: bool) -> None:
@@ -99,29 +99,19 @@ class MajorityVote(Voting):
             share = drawn / n_rows if isinstance(drawn, int | np.integer) else drawn
             design = Design("bootstrap", size, min(1.0, float(share)))
         else:
-            design = _Recorded("bootstrap", size, 1, draws=tuple(ensemble.estimators_samples_))
+            design = Listed("bootstrap", size, 1, held=tuple(ensemble.estimators_samples_), n_held=n_rows)
         learner = _Refitter(ensemble)
         self._provenance = Provenance(trusted_parts(learner.fitted_parts(), trusted), self._provenance.facts)
         training = Training(learner, design, X, labels, self._classes)
         banks: dict[range, Bank] = {}
         training.run(banks.__setitem__, n_jobs=self.n_jobs, progress=False)
         self.estimators_, self.reach_ = Members([banks[stack] for stack in training.stacks]), training.reach
-        self._n_learners = len(training.learners)
+        self.estimators_samples_, self._n_learners = training.rows, len(training.learners)
         report_failures(self.estimators_.failures(), self._n_learners, size)
 
     def _test_data(self, X: Any) -> Data:
         validate_data(self.ensemble, X, reset=False, skip_check_array=True)
         return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
-
-
-@dataclass(frozen=True)
-class _Recorded(Design):
-    """A bootstrap whose draws scikit-learn made."""
-
-    draws: tuple[np.ndarray, ...] = ()
-
-    def _draws(self, n_rows: int) -> np.ndarray:
-        return np.array(self.draws)
 
 
 class _Refitter(Learner):

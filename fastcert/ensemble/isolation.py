@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d
 
 from fastcert._runtime.arguments import as_whole
-from fastcert.ensemble.classifier import CertifiedBaggingClassifier
+from fastcert.ensemble.bagging import Bagging
 from fastcert.ensemble.data import Data, as_data
 from fastcert.ensemble.generators import borrowed_process, seed_generators
 from fastcert.ensemble.hashing import hash_keys
@@ -80,14 +80,14 @@ def check_isolation(
 ) -> IsolationReport:
     """Edit a part of the data in several ways, and report any member that changed and should not have.
 
-    The edits are a shuffle, a deletion, an insertion, a flipped label, outliers and a new label, or under a
-    bootstrap their like in place. Each costs one fit of a clone. Members are compared by their scores, bit
-    for bit. Neighbours' counts may change by one, in the edited row's class. A leak shows that the ensemble's
-    certificates are void; finding none is evidence, not proof.
+    The edits are a shuffle, a deletion, an insertion, a flipped label, outliers, and a new class or a huge
+    and a missing target; or under a bootstrap their like in place. Each costs one fit of a clone. Members are
+    compared by their scores, bit for bit. Neighbours' counts may change by one, in the edited row's class.
+    A leak shows that the ensemble's certificates are void; finding none is evidence, not proof.
 
     Args:
-        ensemble: A `CertifiedBaggingClassifier`, a `CertifiedNeighborsClassifier`, or a whole Pipeline that
-            ends in one. It is left as it is.
+        ensemble: A `CertifiedBaggingClassifier`, a `CertifiedBaggingRegressor`, a
+            `CertifiedNeighborsClassifier`, or a whole Pipeline that ends in one. It is left as it is.
         X: Training rows.
         y: Their labels.
         max_rows: How many rows to train on. By default, enough to give each member about 60, or 2,000.
@@ -97,7 +97,7 @@ def check_isolation(
         ValueError: If the ensemble cannot be fitted on the clean rows, as when a member is not repeatable.
     """
     last = _split(ensemble)[1]
-    design = last._design() if isinstance(last, CertifiedBaggingClassifier) else None
+    design = last._design() if isinstance(last, Bagging) else None
     # Images of several sizes make no array.
     X = np.fromiter(X, object) if last.encoder is not None and isinstance(X, list | tuple) else as_data(X)
     y = column_or_1d(y)
@@ -107,10 +107,15 @@ def check_isolation(
     random = np.random.default_rng(random_state)
     spare, rows = np.split(random.permutation(len(y)), [min(_TEST_ROWS, len(y) // 5 + 1)])
     X_test, X, y = _safe_indexing(X, spare), _safe_indexing(X, rows[:size]), y[rows[:size]]
+    in_place = bool(design and design.name == "bootstrap")
+    if in_place and last.membership is not None:  # It must list just the rows that are used.
+        design.reach(len(spare) + len(rows))  # type: ignore[union-attr]
+        ensemble = clone(ensemble)
+        _split(ensemble)[1].membership = sparse.csr_array(last.membership)[rows[:size]]
 
     clean = _fit(ensemble, X, y, X_test)
     edits, leaks, errors = [], [], []
-    for edit in _edits(X, y, X_test, random, in_place=bool(design and design.name == "bootstrap")):
+    for edit in _edits(X, y, X_test, random, in_place=in_place, numeric=is_regressor(last)):
         try:
             edited = _fit(ensemble, edit.X, edit.y, X_test)
         except (ValueError, TypeError) as error:
@@ -126,21 +131,22 @@ def check_isolation(
 
 
 def _split(ensemble: Any) -> tuple[list[Any], Any]:
-    """The steps that transform a sample, and the classifier after them."""
+    """The steps that transform a sample, and the ensemble after them."""
     steps = []
     while isinstance(ensemble, Pipeline):
         steps += [step for _, step in ensemble.steps[:-1] if hasattr(step, "transform")]
         ensemble = ensemble[-1]
-    if not isinstance(ensemble, CertifiedBaggingClassifier | CertifiedNeighborsClassifier):
+    if not isinstance(ensemble, Bagging | CertifiedNeighborsClassifier):
         raise ValueError(
-            "ensemble must be a CertifiedBaggingClassifier, a CertifiedNeighborsClassifier, or a Pipeline "
+            "ensemble must be a CertifiedBaggingClassifier, a CertifiedBaggingRegressor, a "
+            "CertifiedNeighborsClassifier, or a Pipeline "
             f"that ends in one, not a {type(ensemble).__name__}"
         )
     return steps, ensemble
 
 
 def _transformed(fitted: Any, X: Data) -> tuple[Any, Data]:
-    """The classifier, and `X` as it arrives there."""
+    """The ensemble, and `X` as it arrives there."""
     steps, last = _split(fitted)
     X = X.copy()
     for step in steps:
@@ -192,7 +198,7 @@ def _changed_counts(clean: _Fit, edited: _Fit, row: int | None) -> np.ndarray:
 
 
 def _edits(
-    X: Data, y: np.ndarray, spare: Data, random: np.random.Generator, *, in_place: bool
+    X: Data, y: np.ndarray, spare: Data, random: np.random.Generator, *, in_place: bool, numeric: bool
 ) -> Iterator[_Edit]:
     n_rows, classes = len(y), pd.unique(y[~pd.isna(y)])
     # Early, since a leak through a shared stream or through row numbers shows in what comes after.
@@ -216,7 +222,10 @@ def _edits(
     yield written("a row", first, other)
     yield written("a high outlier", _outlier(first, 1e6), other)
     yield written("a low outlier", _outlier(last, -1e6), y[row])
-    if y.dtype.kind != "b":  # A label that sorts first moves every other in the class list.
+    if numeric:
+        yield written("an extreme target", last, 1e30)
+        yield written("a missing target", first, np.nan)
+    elif y.dtype.kind != "b":  # A label that sorts first moves every other in the class list.
         new = f"!{min(classes)}" if isinstance(classes[0], str) else int(min(classes)) - 1
         yield written("a row of a new class", last, new)
 

@@ -1,7 +1,9 @@
-"""The class list, and the training labels as positions in it."""
+"""The class list and the training labels as positions in it, or a regression's targets."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from fastcert.ensemble.data import plain_cell
 from fastcert.ensemble.failures import TrainingWarning
 
 
@@ -28,6 +31,26 @@ class Classes:
     def dtype(self) -> np.dtype:
         """The type of a ballot: it holds every position, and `len(self)` for an abstention."""
         return np.min_scalar_type(len(self))
+
+    def usable(self, labels: np.ndarray) -> np.ndarray:
+        """Which rows are not set aside."""
+        return labels < len(self)
+
+    def blanked(self, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """`labels`, with the mask `rows` set aside."""
+        return np.where(rows, len(self), labels.astype(self.dtype))
+
+
+class _Numbers(Classes):
+    def usable(self, labels: np.ndarray) -> np.ndarray:
+        return ~np.isnan(labels)
+
+    def blanked(self, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return np.where(rows, np.nan, labels)
+
+
+NUMBERS: Classes = _Numbers(np.empty(0), open=True)
+"""A regression has no classes. Its labels are the targets themselves, and NaN for a row that is set aside."""
 
 
 def positions(labels: ArrayLike, names: np.ndarray) -> np.ndarray:
@@ -57,10 +80,7 @@ def read_labels(
         np.asarray(given, object) if isinstance(dtype, pd.CategoricalDtype) else given, warn=True
     )
     check_consistent_length(range(n_rows), y)
-    weights = None
-    if keys is not None:
-        _, owners, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        weights = 1 / sizes[owners]
+    weights = _weights(keys)
     if declared is None and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
         names = np.array(list(filter(_storable, dtype.categories)))
     elif declared is None:
@@ -99,6 +119,50 @@ def read_labels(
     return labels.astype(np.min_scalar_type(max(len(names) - 1, labels.max()))), Classes(
         names, declared is None
     )
+
+
+def as_targets(given: ArrayLike) -> np.ndarray:
+    """Each target as a float, by its own cell alone: NaN unless it is, or spells, a finite number."""
+    # NumPy would turn every number of a list into text for the sake of one string.
+    y = np.fromiter(given, object) if isinstance(given, list | tuple) and _flat(given) else np.asarray(given)
+    y = column_or_1d(y, warn=True)
+    with np.errstate(over="ignore"):
+        numbers = y.astype(np.float64) if y.dtype.kind in "biuf" else np.array(list(map(_number, y)), float)
+    return np.where(np.isfinite(numbers), numbers + 0.0, np.nan)  # Minus zero becomes zero.
+
+
+def read_targets(given: ArrayLike, n_rows: int, keys: np.ndarray | None = None) -> np.ndarray:
+    """A regression's training targets. Rows are set aside, and counted, as `read_labels` does."""
+    targets = as_targets(given)
+    check_consistent_length(range(n_rows), targets)
+    if (aside := np.isnan(targets)).any():
+        found = (
+            f"{aside.sum():,} of {n_rows:,} rows have a target that is NaN, infinity or not a number, "
+            f"such as row {aside.argmax()}"
+        )
+        if np.average(aside, weights=_weights(keys)) > 0.5:
+            raise ValueError(f"{found}; a regression needs numbers")
+        warnings.warn(f"{found}; they are set aside", TrainingWarning, stacklevel=5)
+    return targets
+
+
+def _flat(cells: list[Any] | tuple[Any, ...]) -> bool:
+    return not all(isinstance(cell, list | tuple | np.ndarray) for cell in cells)
+
+
+def _number(cell: Any) -> float:
+    with suppress(TypeError, ValueError):
+        if not isinstance(cell, list | tuple | np.ndarray) and isinstance(value := plain_cell(cell), float):
+            return value
+    return np.nan
+
+
+def _weights(keys: np.ndarray | None) -> np.ndarray | None:
+    """The rows of one key weigh 1 together."""
+    if keys is None:
+        return None
+    _, owners, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    return 1 / sizes[owners]
 
 
 def _storable(label: object) -> bool:

@@ -12,7 +12,7 @@ from fastcert.ensemble.data import Data
 from fastcert.ensemble.encoders import Encoder
 from fastcert.ensemble.failures import TrainingWarning
 from fastcert.ensemble.hashing import hash_keys
-from fastcert.ensemble.labels import Classes, read_labels
+from fastcert.ensemble.labels import NUMBERS, Classes, read_labels, read_targets
 from fastcert.records.names import UNITS
 
 
@@ -22,7 +22,7 @@ class Rows:
 
     X: Data
     labels: np.ndarray
-    """Class indices, or `len(classes)` for a row that is set aside."""
+    """Class indices, or `len(classes)` for a row that is set aside; but see `NUMBERS`."""
     classes: Classes
     keys: np.ndarray | None
     """What is hashed in place of each row's content."""
@@ -31,14 +31,13 @@ class Rows:
 
     def set_aside(self, faulty: np.ndarray, fault: str, detail: str = "") -> None:
         """Set aside the rows that "have `fault`", with a warning. Some must be left."""
-        if not (faulty := faulty & (self.labels < len(self.classes))).any():
+        if not (faulty := faulty & self.classes.usable(self.labels)).any():
             return
         found = (
             f"{faulty.sum():,} of {len(faulty):,} rows have {fault}, such as row {faulty.argmax()}{detail}"
         )
-        self.labels = self.labels.astype(np.min_scalar_type(len(self.classes)))
-        self.labels[faulty] = len(self.classes)
-        if self.labels.min() == len(self.classes):
+        self.labels = self.classes.blanked(self.labels, faulty)
+        if not self.classes.usable(self.labels).any():
             raise ValueError(f"{found}; none is left to learn from")
         self.facts.append((f"rows set aside for {fault}", str(faulty.sum())))
         warnings.warn(f"{found}; they are set aside", TrainingWarning, stacklevel=5)
@@ -58,7 +57,7 @@ def unit_of(keys: ArrayLike | None, unit: str | None, design: str) -> str:
 def read_rows(
     X: Any,
     y: ArrayLike,
-    declared: ArrayLike | None,
+    declared: ArrayLike | Classes | None,
     *,
     keys: ArrayLike | None = None,
     encoder: Encoder | None = None,
@@ -69,8 +68,11 @@ def read_rows(
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
     if hashed is not None and len(hashed) != n_rows:
         raise ValueError(f"there are {len(hashed):,} keys for {n_rows:,} rows")
-    rows = Rows(X, *read_labels(y, declared, n_rows, hashed), hashed)
-    if aside := np.count_nonzero(rows.labels == len(rows.classes)):
+    if isinstance(declared, Classes):
+        rows = Rows(X, read_targets(y, n_rows, hashed), NUMBERS, hashed)
+    else:
+        rows = Rows(X, *read_labels(y, declared, n_rows, hashed), hashed)
+    if aside := np.count_nonzero(~rows.classes.usable(rows.labels)):
         rows.facts.append(("rows set aside for their label", str(aside)))
     if missing is not None:
         # Were they one contributor, any other could write to it as well, and so count as two.
@@ -80,8 +82,7 @@ def read_rows(
         rows.X = encoded.features
         if hashed is None:  # Never the features: another processor rounds them differently.
             rows.keys = hash_keys(encoded.keys)[0]
-        if faults := [
-            why for row, why in sorted(encoded.faults.items()) if rows.labels[row] < len(rows.classes)
-        ]:
+        usable = rows.classes.usable(rows.labels)
+        if faults := [why for row, why in sorted(encoded.faults.items()) if usable[row]]:
             rows.set_aside(encoded.unreadable, "content that cannot be read", f" ({faults[0]})")
     return rows

@@ -26,21 +26,23 @@ class Training:
     design: Design
     X: Data
     labels: np.ndarray
-    """Class indices, or `len(classes)` for a row that is set aside."""
+    """As in `Rows`."""
     classes: Classes
     positions: Positions | None = None
     keys: np.ndarray | None = None
+    member_seed: int | None = None
+    """In place of the design's seed, for the members alone."""
 
     def __post_init__(self) -> None:
         self.learner.check(self.X, self.classes)
         # Rows are set aside after they are dealt, so that the others keep their positions in a bootstrap.
-        usable = self.labels < len(self.classes)
+        usable = self.classes.usable(self.labels)
         dealt = self.design.subsets(self.X, self.labels, self.positions, self.keys)
         self.rows = [rows[usable[rows]] for rows in dealt]
         self.reach = self.design.reach(self.positions[1] if self.positions else len(self.labels))
-        self.learners = [m for m, rows in enumerate(self.rows) if len(rows) and np.ptp(self.labels[rows])]
-        """The members whose rows hold more than one class."""
-        self._seeds = self.design.seeds()
+        self.learners = [m for m, rows in enumerate(self.rows) if _varied(self.labels[rows])]
+        """The members whose rows hold more than one label."""
+        self._seeds = self.design.seeds(self.member_seed)
         self.stacks = self.learner.stacks(self.X, list(map(len, self.rows)))
 
     def subset(self, member: int) -> Subset:
@@ -92,6 +94,10 @@ class Training:
                 task(tried)()
 
 
+def _varied(labels: np.ndarray) -> bool:
+    return bool((labels != labels[:1]).any())
+
+
 def _fit(
     learner: Learner,
     subsets: Sequence[Subset],
@@ -113,7 +119,7 @@ def _check(
     if thin and len(largest.labels) >= _MANY_ROWS:
         rows = np.arange(0, len(largest.labels), _THINNING)
         part = largest._replace(X=take_rows(largest.X, rows), labels=largest.labels[rows])
-        if np.ptp(part.labels) and not (small := quick.fit_stack([part], classes)).failures():
+        if _varied(part.labels) and not (small := quick.fit_stack([part], classes)).failures():
             first, subsets = small, [part]
     # Its own rows too, in case the member cannot read some other member's row.
     own = take_rows(largest.X, np.arange(min(len(largest.labels), _TRIAL_ROWS)))

@@ -17,16 +17,16 @@ from fastcert.ensemble.jobs import job_count, run_tasks
 from fastcert.ensemble.labels import Classes
 from fastcert.files.npz import save_votes
 from fastcert.records.ballots import Ballots
+from fastcert.records.names import MEDIAN
 from fastcert.records.provenance import Provenance
 from fastcert.results import Certificate, Curve
 
 
-class Voting:
+class Polling:
     """Mixin for an ensemble whose prediction is the very vote that is certified."""
 
     aggregation: str
     n_jobs: int | None
-    classes_: np.ndarray
     estimators_: Members
     reach_: dict[str, Any]
     _classes: Classes
@@ -36,25 +36,12 @@ class Voting:
     def _test_data(self, X: Any) -> Data:
         raise NotImplementedError
 
-    def votes(self, X: Any) -> np.ndarray:
-        """Each member's prediction as an index into `classes_`, of shape (samples, members).
+    def _labels(self, X: Data, y: ArrayLike | None) -> np.ndarray | None:
+        """`y` as ballots hold it, checked before any member is asked to vote."""
+        raise NotImplementedError
 
-        An abstention is `len(classes_)`.
-        """
-        return self._poll(self._test_data(X), ranked=False).ballots
-
-    def rankings(self, X: Any) -> np.ndarray:
-        """Each member's order of the classes, of shape (samples, members, classes). Higher is better.
-
-        A member gives 0 to every class if it abstains and, unless the classes were declared, to each class
-        that it never saw.
-        """
-        return self._poll(self._test_data(X), ranked=True).ballots
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The winner of the members' vote. A tie goes to the class that comes first in `classes_`."""
-        winners = api.predict(self._election(X), aggregation=self.aggregation)
-        return self.classes_[winners]
+    def _ballots(self, poll: Poll, labels: np.ndarray | None, provenance: Provenance | None) -> Ballots:
+        raise NotImplementedError
 
     def certify(
         self, X: Any, y: ArrayLike | None = None, r: int | Iterable[int] | None = None, **options: Any
@@ -84,7 +71,7 @@ class Voting:
 
     def _election(self, X: Any, y: ArrayLike | None = None, provenance: Provenance | None = None) -> Ballots:
         X = self._test_data(X)
-        labels = checked_labels(X, y, self.classes_)
+        labels = self._labels(X, y)
         return self._ballots(self._poll(X, ranked=self.aggregation == "runoff"), labels, provenance)
 
     def _poll(self, X: Data, *, ranked: bool) -> Poll:
@@ -97,15 +84,47 @@ class Voting:
             report_failures(poll.failures, self._n_learners, len(self.estimators_))
         return poll
 
+    def _account(self, poll: Poll, provenance: Provenance | None) -> Provenance:
+        own, given = self._provenance, provenance or Provenance()
+        failed = (("failed members", str(len(poll.failures))),) if poll.failures else ()
+        facts = dict(own.facts + failed + given.facts)
+        return Provenance(own.trusted + given.trusted, tuple(facts.items()), given.reading)
+
+
+class Voting(Polling):
+    """The same, for members that vote for classes."""
+
+    classes_: np.ndarray
+
+    def votes(self, X: Any) -> np.ndarray:
+        """Each member's prediction as an index into `classes_`, of shape (samples, members).
+
+        An abstention is `len(classes_)`.
+        """
+        return self._poll(self._test_data(X), ranked=False).ballots
+
+    def rankings(self, X: Any) -> np.ndarray:
+        """Each member's order of the classes, of shape (samples, members, classes). Higher is better.
+
+        A member gives 0 to every class if it abstains and, unless the classes were declared, to each class
+        that it never saw.
+        """
+        return self._poll(self._test_data(X), ranked=True).ballots
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The winner of the members' vote. A tie goes to the class that comes first in `classes_`."""
+        winners = api.predict(self._election(X), aggregation=self.aggregation)
+        return self.classes_[winners]
+
+    def _labels(self, X: Data, y: ArrayLike | None) -> np.ndarray | None:
+        return checked_labels(X, y, self.classes_)
+
     def _ballots(self, poll: Poll, labels: np.ndarray | None, provenance: Provenance | None) -> Ballots:
         """The votes are indices, even where the classes are numbers."""
         classes, votes, scores = self._classes, poll.ballots, None
         if votes.ndim == 3:
             votes, scores = votes.argmax(axis=2).astype(classes.dtype), votes
             votes[~scores.any(axis=2)] = len(classes)
-        own, given = self._provenance, provenance or Provenance()
-        failed = (("failed members", str(len(poll.failures))),) if poll.failures else ()
-        facts = dict(own.facts + failed + given.facts)
         return Ballots(
             np.ascontiguousarray(votes),
             labels,
@@ -115,7 +134,7 @@ class Voting:
             aggregation=self.aggregation,
             abstain=len(classes) if votes.max() == len(classes) else None,
             open_classes=classes.open,
-            provenance=Provenance(own.trusted + given.trusted, tuple(facts.items()), given.reading),
+            provenance=self._account(poll, provenance),
         )
 
 
@@ -134,9 +153,11 @@ def checked_labels(X: Data, y: ArrayLike | None, classes: np.ndarray) -> np.ndar
 
 
 def save_ballots(path: str | os.PathLike[str], ballots: Ballots, reach: dict[str, Any]) -> None:
+    real = ballots.aggregation == MEDIAN
     save_votes(
         path,
-        votes=ballots.votes if ballots.scores is None or ballots.abstain else None,
+        votes=ballots.votes if not real and (ballots.scores is None or ballots.abstain) else None,
+        predictions=ballots.votes if real else None,
         scores=ballots.scores,
         labels=ballots.labels,
         classes=ballots.classes,

@@ -61,22 +61,24 @@ class SklearnLearner(Learner):
     def fit_stack(self, subsets: Sequence[Subset], classes: Classes) -> ModelBank:
         return ModelBank([member_of(s, classes, partial(self._fit, s, classes)) for s in subsets], classes)
 
+    def _fit_clone(self, subset: Subset, y: np.ndarray, /, **parameters: Any) -> Any:
+        model = clone(self.estimator)
+        model.set_params(
+            **dict.fromkeys(self._seeded, subset.seed), **dict.fromkeys(self._threaded, 1), **parameters
+        )
+        # Copies, so that a model that works in place leaves the rows whole for another attempt.
+        model.fit(subset.X.copy(), y.copy())
+        return model
+
     def _fit(self, subset: Subset, classes: Classes, seen: np.ndarray) -> Any:
         """Fit on the labels as they are or, failing that, on 0, 1, ..., which XGBoost insists on."""
         names, codes = classes.names[seen], np.searchsorted(seen, subset.labels)
 
         def fit(labels: np.ndarray) -> Any:
-            model = clone(self.estimator)
             pairs = list(zip(names.tolist(), labels.tolist(), strict=True))
-            model.set_params(
-                **dict.fromkeys(self._seeded, subset.seed),
-                **dict.fromkeys(self._threaded, 1),
-                # scikit-learn refuses a weight for a class that is not in the rows.
-                **{p: {to: old[at] for at, to in pairs if at in old} for p, old in self._keyed.items()},
-            )
-            # A copy, so that a model that works in place leaves the rows whole for another attempt.
-            model.fit(subset.X.copy(), labels[codes])
-            return model
+            # scikit-learn refuses a weight for a class that is not in the rows.
+            keyed = {p: {to: old[at] for at, to in pairs if at in old} for p, old in self._keyed.items()}
+            return self._fit_clone(subset, labels[codes], **keyed)
 
         model = attempt(subset.member, subset.seed, partial(fit, names))
         numbers = np.arange(len(seen))

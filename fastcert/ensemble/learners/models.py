@@ -16,7 +16,7 @@ from fastcert.ensemble.labels import Classes, positions
 
 @dataclass(frozen=True, eq=False)
 class Constant:
-    """A member with nothing to learn from. It predicts its one class or, having none, abstains with None."""
+    """A member with nothing to learn from. It predicts its one label or, having none, abstains with None."""
 
     classes_: np.ndarray
     failure: str | None = None
@@ -93,7 +93,7 @@ class ModelBank(Bank):
             ballot = _ask(member, partial(self._ballot, member, X, ranked))
             if isinstance(ballot, Failure):
                 failures[member.number] = ballot.reason
-                ballot = self._ballot(member._replace(model=vacant(member.number, self.classes)), X, ranked)
+                ballot = self._ballot(member._replace(model=self._vacant(member.number)), X, ranked)
             ballots.append(ballot)
         return Poll(np.stack(ballots, axis=1), failures)
 
@@ -107,25 +107,32 @@ class ModelBank(Bank):
         found = [_ask(member, partial(digest, member)) for member in self.members]
         return ["failed" if isinstance(each, Failure) else each for each in found]
 
-    def _ballot(self, member: Member, X: Data, ranked: bool) -> np.ndarray:
-        classes, model, n_classes = self.classes, member.model, len(self.classes)
-        predicted = np.asarray(model.predict(X))
+    def _vacant(self, member: int) -> Constant:
+        return vacant(member, self.classes)
+
+    def _predicted(self, member: Member, X: Data) -> np.ndarray:
+        predicted = np.asarray(member.model.predict(X))
         if predicted.shape not in ((X.shape[0],), (X.shape[0], 1)):
             raise ValueError(f"predict gave shape {predicted.shape} for {X.shape[0]:,} samples")
-        votes = positions(predicted.ravel(), classes.names)
+        return predicted.ravel()
+
+    def _ballot(self, member: Member, X: Data, ranked: bool) -> np.ndarray:
+        classes, model, n_classes = self.classes, member.model, len(self.classes)
+        predicted = self._predicted(member, X)
+        votes = positions(predicted, classes.names)
         known = np.zeros(n_classes + 1, bool)
         known[member.seen if classes.open else slice(n_classes)] = True
         if not (valid := known[votes]).all():
             numbered = classes.open and predicted.dtype.kind in "iu" and classes.names.dtype.kind in "iuf"
             if not (numbered or isinstance(model, Constant)):
-                raise ValueError(f"predict gave {predicted.ravel()[~valid][0]}, which is not a class")
+                raise ValueError(f"predict gave {predicted[~valid][0]}, which is not a class")
             # A network may pick an output that its rows never had. Other rows decide if that is a class.
             votes[~valid] = n_classes
         if not ranked:
             return votes.astype(classes.dtype)
 
         scores = np.full((len(votes), n_classes + 1), -np.inf)
-        if (preferred := _preferences(model, X)) is not None:
+        if (preferred := preferences(model, X)) is not None:
             scores[:, positions(model.classes_, classes.names)] = np.nan_to_num(preferred, nan=-np.inf)
         scores[np.arange(len(votes)), votes] = np.inf
         ranks = np.zeros((len(votes), n_classes), classes.dtype)
@@ -142,10 +149,10 @@ def _ask(member: Member, question: Callable[[], Any]) -> Any:
 
 def outputs(model: Any, X: Data) -> tuple[Any, np.ndarray | None]:
     """A model's predictions, and its scores if it gives any."""
-    return model.predict(X), _preferences(model, X)
+    return model.predict(X), preferences(model, X)
 
 
-def _preferences(model: Any, X: Data) -> np.ndarray | None:
+def preferences(model: Any, X: Data) -> np.ndarray | None:
     """A score for each of the model's classes, if it gives one."""
     shape = (len(getattr(model, "classes_", ())),)
     return next((scores for scores in _scores(model, X) if scores.shape[1:] == shape), None)
