@@ -16,6 +16,9 @@ from fastcert import CertifiedBaggingClassifier, CertifiedNeighborsClassifier
 COLOURS = ("#56B4E9", "#0072B2", "#009E73")
 NEIGHBORS_COLOUR = "#D55E00"
 MOST_HELD_OUT = 2000
+# A larger ensemble is slow to certify, so it gets only the table's budgets. Its MCR, and any that is large,
+# is found in coarse steps.
+MANY_MEMBERS, COARSE_FROM, COARSE_STEP = 1000, 1000, 25
 
 
 class Study(NamedTuple):
@@ -31,7 +34,7 @@ class Study(NamedTuple):
 
 STUDIES = {
     "CIFAR-10": Study(
-        {10: (100, 250, 500), 100: (1000, 2000), 500: (2500, 5000)},
+        {10: (100, 250, 500), 100: (1000, 2000), 500: (5000, 7500, 10_000)},
         (0, 10, 100, 500, 1000),
         (50, 200, 300, 400, 750, 1250, 1500, 1750, 2000),
     ),
@@ -58,13 +61,24 @@ def run(study: Study, data: Any, measure: Any = shares) -> list[Line]:
     X, X_held, y, y_held = train_test_split(*train, test_size=size, stratify=train[1], random_state=0)
 
     def line(name: str, model: Any, rows: tuple[Any, Any], **fit: Any) -> Line:
-        found = measure(model, rows, test, sorted(study.columns + study.grid), **fit)
-        low = max((r for r, share in found.items() if share >= 0.5), default=None)
-        if low is None:
-            return Line(name, found, None)
-        between = range(low + 1, min((r for r in found if r > low), default=low))
-        held = bisect_left(between, True, key=lambda r: measure(model, rows, test, [r], **fit)[r] < 0.5)
-        return Line(name, found, low + held)
+        large = getattr(model, "n_estimators", 0) > MANY_MEMBERS
+        found = {} if large else dict(measure(model, rows, test, sorted(study.columns + study.grid), **fit))
+
+        def falls(r: int) -> bool:
+            if r not in found:
+                found.update(measure(model, rows, test, [r], **fit))
+            return found[r] < 0.5
+
+        def mcr() -> int | None:
+            return max((r for r in found if not falls(r)), default=None)
+
+        for r in study.columns:
+            falls(r)
+        if (low := mcr()) is not None:
+            high = min((r for r in found if r > low), default=2 * low)
+            step = COARSE_STEP if low >= COARSE_FROM or large else 1
+            bisect_left(range(low + step, high, step), True, key=falls)
+        return Line(name, dict(sorted(found.items())), mcr())
 
     lines = []
     for r, sizes in study.sizes.items():
@@ -98,7 +112,7 @@ def plot(results: dict[str, list[Line]]) -> Figure:
         colours = [*COLOURS[: len(lines) - 2], NEIGHBORS_COLOUR]
         for line, colour in zip(lines[:-1], colours, strict=True):
             percents = [100 * share for share in line.shares.values()]
-            ax.plot(list(line.shares), percents, "o-", color=colour, markersize=3, label=line.name)
+            ax.plot(list(line.shares), percents, color=colour, label=line.name)
         ax.set(
             title=name, xlabel="Rows inserted or deleted, r", ylabel="Certified accuracy, %", ylim=(0, 115)
         )
