@@ -31,13 +31,13 @@ def problem(votes):
 @pytest.fixture(scope="module", params=[1000, 5000], ids="{} members".format)
 def ascent(request):
     votes = lifelike_votes(0, 10_000, request.param, 10)[0]
-    program = relaxations(problem_of(votes, request.param // 5)[0])[0].program
+    program = relaxations(problem_of(votes, request.param // 5)[0], Effort())[0].program
     ascent = Ascent(program, first_point(program, 32))
     ascent.cluster(512)
     for _ in range(10):
         ascent.maximise(2, Effort())
         ascent.flips.screen(np.inf)
-        ascent.flips.step_rlt(10, np.inf, admit=True)
+        ascent.flips.step_rlt(1, np.inf, admit=True)
     ascent.maximise(15, Effort())
     return ascent
 

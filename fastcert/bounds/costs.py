@@ -161,5 +161,27 @@ def most_boxes(n_pairs: int, n_classes: int, unlimited: bool) -> int:
 
 # The sweep.
 
+SWEEP_SECONDS = 60.0
+"""Without a time limit, more than 32 budgets that nominally take longer than this are not all solved."""
+KEPT_GAIN = 0.25
+"""A budget is then left unsolved if it inherits this share of the gain of the next larger one."""
+MOST_BYTES = 8 << 30
+"""For all the budgets that run at once on one machine."""
+
+
+def budget_seconds(n_contested: int, n_members: int) -> float:
+    """The attack and the moment bound, as bench/scale.py times them from 1,000 members on."""
+    return 0.3 + 2e-7 * n_contested * n_members
+
+
+def budget_bytes(n_contested: int, cells_a_sample: int, n_members: int) -> int:
+    """Four copies of the constraints, the RLT multipliers, and five matrices of the proof's order."""
+    constraints, rlt = (
+        min(n_contested * cells_a_sample, MOST_CELLS),
+        min(n_contested * n_members, MOST_RLT_CELLS),
+    )
+    return 4 * constraints + 8 * rlt + 40 * min(n_members, MOST_ORDER) ** 2
+
+
 ANOTHER_PASS_SECONDS = 0.2
 """With less time left, building a budget's constraints again would take most of it."""

@@ -1,6 +1,7 @@
 """Which budgets to certify, and in what order."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 
 _MOST_STEPS = 12
 _MOST_AT_ONCE = 32
@@ -24,6 +25,24 @@ def coarse_to_fine(budgets: list[int]) -> Iterator[list[int]]:
         if len(last) > _MOST_STEPS // 2 and (level := sorted(left.intersection(last.values()))):
             left.difference_update(level)
             yield level
+
+
+def losing_their_gain(
+    waiting: list[int], lower: Mapping[int, int], samplewise: Callable[[int], int], kept: float
+) -> list[int]:
+    """One budget to solve next in each gap between those that have a `lower`; none once no gap needs any.
+
+    A budget inherits the bound of the next larger one. That will do while it keeps a share `kept` of that
+    one's gain over sample-wise. Below a budget without any gain, the gap is halved in search of one.
+    """
+    gains, chosen = {r: count - samplewise(r) for r, count in lower.items()}, []
+    for below, above in pairwise(sorted({0, *lower})):
+        inside = sorted(r for r in waiting if below < r < above)
+        if gains[above]:
+            chosen += [r for r in inside if lower[above] - samplewise(r) < kept * gains[above]][-1:]
+        elif inside and (gains.get(below) or not below):
+            chosen.append(inside[len(inside) // 2])
+    return chosen
 
 
 def toward_median(lower: Mapping[int, int], total: int) -> list[int]:

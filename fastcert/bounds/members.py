@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastcert._runtime.effort import Effort
+from fastcert.bounds import costs
 from fastcert.bounds.auto import plan
 from fastcert.bounds.interval import Interval
 from fastcert.bounds.problem import Problem
@@ -24,6 +25,16 @@ class Members(Subject):
     def problem(self, edits: int, effort: Effort) -> Problem:
         contested, safe = self.samples[self.safe_edits < edits], self.samplewise(edits)
         return Problem(self.rule, self.reach, edits, safe, contested, self.weight, effort, self.block_size)
+
+    def seconds(self, edits: int) -> float:
+        is_bounded = self.method in ("auto", "moment")
+        return costs.budget_seconds(self._n_contested(edits), self.reach.n_members) if is_bounded else 0.0
+
+    def n_bytes(self, edits: int) -> int:
+        return costs.budget_bytes(self._n_contested(edits), self.rule.cells_a_sample, self.reach.n_members)
+
+    def _n_contested(self, edits: int) -> int:
+        return int(np.count_nonzero(self.safe_edits < edits))
 
     def tighten(self, edits: int, known: Interval, effort: Effort, *, again: bool) -> Iterator[Interval]:
         problem = self.problem(edits, effort)

@@ -36,6 +36,14 @@ class Subject(ABC):
     def with_attack(self, claim: Claim, moves: np.ndarray) -> Claim:
         """The claim, with `moves` put in the user's terms."""
 
+    def seconds(self, edits: int) -> float:
+        """The nominal time of a budget's fixed work. With 0, a sweep solves every budget, however many."""
+        return 0.0
+
+    def n_bytes(self, edits: int) -> int:
+        """About the most memory that a budget takes."""
+        return 0
+
     def covering(self) -> list[int]:
         """Round budgets that cover the curve."""
         return grid.covering(int(self.safe_edits.max(initial=0)) // self.edits_per_r + 1)

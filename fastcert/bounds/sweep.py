@@ -15,6 +15,8 @@ from fastcert.bounds import costs, grid
 from fastcert.bounds.interval import Interval
 from fastcert.bounds.subject import Subject
 
+_SKIPPED = "among so many budgets, this one has its neighbours' bounds; ask for fewer, or give a time limit"
+
 
 @dataclass
 class _Slot:
@@ -22,6 +24,8 @@ class _Slot:
 
     interval: Interval
     started: bool = False
+    skipped: bool = False
+    """Whether it was one of so many budgets that it only inherits from its neighbours."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,10 @@ class Sweep:
                 known[more] = replace(known[more], upper=known[fewer].upper, moves=known[fewer].moves)
         for more, fewer in pairwise(reversed(known)):
             known[fewer] &= replace(known[more], upper=known[fewer].upper, notes=())
-        return known
+        return {
+            edits: found.noting(_SKIPPED) if self._slots[edits].skipped else found
+            for edits, found in known.items()
+        }
 
     def add(self, budgets: Iterable[int]) -> None:
         for edits in set(budgets) - set(self._slots):
@@ -46,12 +53,29 @@ class Sweep:
 
     def solve(self, effort: Effort) -> None:
         """Run the method on the budgets that have not had it: many of them, from coarse to fine."""
-        waiting = [edits for edits, slot in self._slots.items() if not slot.started]
-        for depth, level in enumerate(grid.coarse_to_fine(waiting)):
-            if depth:
-                for edits, interval in self.intervals().items():
-                    self._slots[edits].interval = interval
+        waiting = [edits for edits, slot in self._slots.items() if not (slot.started or slot.skipped)]
+        levels = list(grid.coarse_to_fine(waiting))
+        if (
+            len(levels) > 1
+            and not effort.timed
+            and sum(map(self.subject.seconds, waiting)) > costs.SWEEP_SECONDS
+        ):
+            self._solve_enough(waiting, levels[0], effort)
+            return
+        for depth, level in enumerate(levels):
             self._run(level, effort, again=False, crowded=depth > 0)
+
+    def _solve_enough(self, waiting: list[int], level: list[int], effort: Effort) -> None:
+        """Solve as few of the budgets as keep a gain at all of them."""
+        self._run(level, effort, again=False)
+        while level and not effort.spent:
+            lower = {
+                edits: found.lower for edits, found in self.intervals().items() if self._slots[edits].started
+            }
+            level = grid.losing_their_gain(waiting, lower, self.subject.samplewise, costs.KEPT_GAIN)
+            self._run(level, effort, again=False, crowded=True)
+        for edits in waiting:
+            self._slots[edits].skipped = bool(edits) and not (self._slots[edits].started or effort.spent)
 
     def refine(self, effort: Effort) -> None:
         """Spend what is left of a time limit on the open intervals."""
@@ -69,18 +93,19 @@ class Sweep:
         budgets = sorted((edits for edits in budgets if edits), reverse=True)
         if not budgets or (crowded and effort.spent):
             return
-        workers = min(effort.jobs, len(budgets))
+        if crowded:
+            for edits, interval in self.intervals().items():
+                self._slots[edits].interval = interval
         # The fixed work of `auto` ends by itself, so a budget may take more than its share of the time.
         # Among many budgets, it is better to finish some than to begin them all.
         leeway = 1 if self.subject.method != "auto" or again else len(budgets) if crowded else 1.25
-        pool = Parallel(
-            effort.jobs if len(budgets) > 1 else 1,
-            prefer="threads",
-            batch_size=1,
-            return_as="generator_unordered",
-        )
         with broadcasting(effort) as event, _stopping(effort), one_blas_thread():
-            tasks = []
+            # A cluster's workers have memory of their own.
+            room = (
+                len(budgets) if event else max(1, costs.MOST_BYTES // (self.subject.n_bytes(budgets[0]) + 1))
+            )
+            workers, tasks = min(effort.jobs, len(budgets), room), []
+            pool = Parallel(workers, prefer="threads", batch_size=1, return_as="generator_unordered")
             for place, edits in enumerate(budgets):
                 slot, waiting = self._slots[edits], len(budgets) - place // workers * workers
                 slot.started = True

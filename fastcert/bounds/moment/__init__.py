@@ -9,7 +9,7 @@ from dataclasses import replace
 from fastcert._runtime.effort import Effort
 from fastcert.bounds.interval import Interval
 from fastcert.bounds.moment.proof.relax import Relaxation, relaxations
-from fastcert.bounds.moment.search.schedule import Search
+from fastcert.bounds.moment.search.schedule import NO_TIME, Search
 from fastcert.bounds.problem import Problem
 
 
@@ -18,12 +18,16 @@ def bound(
 ) -> Iterator[Interval]:
     """Do a fixed amount of work. Given a time limit, and `keep_going`, use all of it."""
     tried = []
-    for relaxation in relaxations(problem):
+    for relaxation in relaxations(problem, effort):
+        if effort.spent:
+            break
         search = Search(relaxation.program)
         search.first_bound(effort)
         tried.append((search, relaxation))
         yield (known := _proved(problem, known, search.root.node.most, search, relaxation))
-    if tried and keep_going and effort.timed:
+    if not tried:
+        yield known.noting(NO_TIME)
+    elif keep_going and effort.timed:
         search, relaxation = min(tried, key=lambda pair: pair[0].root.node.most)
         for most in search.later_bounds(effort):
             yield (known := _proved(problem, known, most, search, relaxation))
@@ -34,4 +38,4 @@ def _proved(problem: Problem, known: Interval, most: int, search: Search, relaxa
     if problem.survivors(most) > known.lower:
         splits, leaves = search.root.node.export(most)
         known = problem.proved(known, most, "moment", replace(relaxation.proof, splits=splits, leaves=leaves))
-    return known.noting(*search.notes.values())
+    return known.noting(*search.notes)

@@ -61,7 +61,7 @@ def as_if_large(monkeypatch):
 
 @pytest.mark.usefixtures("as_if_large")
 @pytest.mark.parametrize("design", ["partition", "hash", "finite"])
-@pytest.mark.parametrize("n_samples", [1000, 3000], ids=["among the constraints", "among the variables"])
+@pytest.mark.parametrize("n_samples", [1000, 4500], ids=["among the constraints", "among the variables"])
 def test_every_path_stays_below_enumeration_and_is_checked(design, n_samples, tmp_path):
     votes = lifelike_votes(0, n_samples, 90, 4)[0]
     reach = {"hash": {"groups": np.arange(90) % 2}, "partition": {}}.get(design)

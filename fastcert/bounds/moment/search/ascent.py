@@ -97,7 +97,7 @@ class Ascent:
             self._place(units)
             self._evaluate(units)
             self.n_seen = 0
-        self.point, self.value = replace(self.point, units=units), value
+        self.point = replace(self.point, units=units)
 
     def spread(self) -> None:
         """Even out the singular values of the point, since a collapsed dimension is slow to return."""
@@ -159,6 +159,7 @@ class Ascent:
     def _evaluate(self, units: np.ndarray) -> tuple[float, np.ndarray]:
         """The augmented Lagrangian and its gradient at `units`, which have been placed."""
         point, flips = self.point, self.flips.evaluate(self.gradient)
+        # A cluster's members break a pair by different amounts, which partly cancel in their sum.
         value, self.pairs = point.pairs.penalise(
             self.x, self.pair_penalty * min(4, len(units) / len(point.pairs.factors)), self.gradient
         )

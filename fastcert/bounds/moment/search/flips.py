@@ -18,6 +18,9 @@ from fastcert.records.proofs import Multipliers
 _AWAKE = 1.1
 """A sample whose bound is past this is plainly lost."""
 _TIE = 0.005
+"""A sample keeps its RLT multipliers unless its bound is this much lower without them."""
+_FASTEST, _STABLE = 30.0, 2.0
+"""A full step of the RLT multipliers is at most these over the members controlled, and the top variance."""
 
 
 class Flips:
@@ -82,8 +85,11 @@ class Flips:
         self.rlt = self.rlt or Rlt(self.fit, len(self.x), self.threads)
         wanted = np.flatnonzero((self.fit.blend > 0) & (self.fit.has_rlt | admit))
         samples = self._most_valuable(wanted, np.ones(len(self.fit.value), int), most_samples)
-        # The second moments of x, which limit a stable step, grow with the members controlled.
-        self.rlt.step(samples, self.x, rate / float(self.program.quotas.sum()))
+        # The largest variance of x limits a stable step. It grows with the members controlled.
+        top = float(np.linalg.eigvalsh(self.x[:, 1:].T @ self.x[:, 1:])[-1]) + 1e-9
+        self.rlt.step(
+            samples, self.x, rate * min(_FASTEST / float(self.program.quotas.sum()), _STABLE / top, 1)
+        )
         return len(samples) < len(wanted)
 
     def drop_rlt_where_worse(self) -> None:
@@ -94,7 +100,6 @@ class Flips:
                 has_rlt=np.zeros_like(fit.has_rlt), extra=np.zeros_like(fit.extra), value=fit.value.copy()
             )
             self._fit(samples, plain)
-            # Without them the point would move, so a tie goes to them.
             self.rlt.expand(samples[(fit.value < plain.value + _TIE)[samples]])
 
     def multipliers(self, **of_variables: Any) -> Multipliers:
