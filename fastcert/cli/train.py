@@ -29,6 +29,9 @@ _NOT_FOR_NEIGHBORS = (
     "n_estimators",
     "design",
     "max_samples",
+    "membership",
+    "n_averaged",
+    "member_seed",
     "aggregation",
     "scheduler",
 )
@@ -72,6 +75,14 @@ ensemble_options = options(
         help="The share of the rows that each member sees, for every design but partition.",
     ),
     click.option(
+        "--boost",
+        "n_averaged",
+        type=click.IntRange(1),
+        default=1,
+        metavar="N",
+        help="Make each member the average of N models of its rows, each with its own seed (boosted DPA).",
+    ),
+    click.option(
         "--rankings",
         "aggregation",
         flag_value="runoff",
@@ -85,6 +96,12 @@ ensemble_options = options(
         default=0,
         show_default=True,
         help="Fixes the hash and the members' seeds.",
+    ),
+    click.option(
+        "--member-seed",
+        type=click.IntRange(0),
+        metavar="N",
+        help="Fixes the members' seeds instead, and leaves their rows to --seed.",
     ),
     click.option(
         "--jobs",
@@ -109,6 +126,11 @@ ensemble_options = options(
 # Named as `sources.options.Options` names them.
 source_options = options(
     click.option("--target", metavar="COLUMN", help="The column of a table to predict."),
+    click.option(
+        "--task",
+        type=click.Choice(["classification", "regression"]),
+        help="By default, a target with many different numbers is for regression.",
+    ),
     click.option("--text", metavar="COLUMN", help="The column of a table that holds free text."),
     click.option(
         "--encoder",
@@ -148,7 +170,18 @@ source_options = options(
         "or that no cell holds one. By default such rows are set aside.",
     ),
 )
-_READING = ("target", "text", "encoder", "contributor", "drop", "keep", "classes", "decimal", "multiline")
+_READING = (
+    "target",
+    "task",
+    "text",
+    "encoder",
+    "contributor",
+    "drop",
+    "keep",
+    "classes",
+    "decimal",
+    "multiline",
+)
 
 
 @click.command(short_help="Train a certifiable ensemble on a table, images or arrays.")
@@ -165,7 +198,7 @@ _READING = ("target", "text", "encoder", "contributor", "drop", "keep", "classes
     type=click.Choice(["forest", "logistic", "tree", "centroid", "ridge", "neighbors"]),
     help="The kind of member. By default, for text or with --encoder, a centroid or a ridge as each member's "
     "rows allow; for text beside other columns or with --balance, logistic; "
-    "otherwise a forest.",
+    "otherwise a forest. A regression takes forest, tree or ridge.",
 )
 @click.option("--balance", is_flag=True, help="Give each class the same weight inside each member.")
 @click.option(
@@ -175,6 +208,13 @@ _READING = ("target", "text", "encoder", "contributor", "drop", "keep", "classes
     help="For neighbors, the least cosine at which a row votes. By default it is chosen on the test rows.",
 )
 @ensemble_options
+@click.option(
+    "--membership",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="A design of your own, with a column for each member: rows for --design bootstrap, or hash buckets "
+    "for --design finite.",
+)
 def train(
     source: Path,
     test: Path | None,
@@ -192,15 +232,18 @@ def train(
     is fitted on more than one member's rows. A run that was stopped goes on from where it was when the same
     command is given again.
     """
-    from fastcert.ensemble.designs import Design
+    from fastcert.ensemble.designs import as_design
     from fastcert.ensemble.sources import load_split
     from fastcert.ensemble.sources.members import default_model
     from fastcert.ensemble.tables.words import listed
     from fastcert.files.atomic import check_writable
+    from fastcert.files.reader import read_membership
 
     # Bad settings are refused before a large source is read.
     _refuse_unused(_NOT_FOR_NEIGHBORS if model == "neighbors" else ("similarity",), model)
-    Design(*(settings[name] for name in ("design", "n_estimators", "max_samples", "random_state")))
+    settings["membership"] = settings["membership"] and read_membership(settings["membership"])
+    described = "design", "n_estimators", "max_samples", "random_state", "membership"
+    settings["n_estimators"] = as_design(*(settings[name] for name in described)).n_members
     check_writable(output)
     reading = {name: settings.pop(name) for name in _READING}
     with _one_line_warnings():
@@ -213,6 +256,8 @@ def train(
         )
         for notice in split.notices:
             click.echo(notice, err=True)
+        if split.source.regression:
+            _refuse_for_regression(model, balance, settings["aggregation"])
         if model == "neighbors":
             done = _count_neighbors(split, similarity, output)
         else:
@@ -220,13 +265,14 @@ def train(
                 done = _train_members(
                     split, model or default_model(split.source, balance=balance), balance, output, settings
                 )
-    tested = split.test.rows
+    tested, regression = split.test.rows, split.source.regression
+    task = "regression by their median" if regression else f"classes {listed(split.classes)}"
     click.echo(
         f"{done} {len(split.train):,} rows of {split.train.X.shape[1]:,} "
-        f"{'features' if split.source.raw else 'columns'}; classes {listed(split.classes)}.\n"
+        f"{'features' if split.source.raw else 'columns'}; {task}.\n"
         f"Saved their votes on {len(tested):,} {'unlabelled' if tested.labels is None else 'test'} rows "
         f"{split.test.origin}.\n"
-        f"Next: fastcert bound {shlex.quote(str(output))}"
+        f"Next: fastcert bound {shlex.quote(str(output))}{' --relative-tolerance 0.1' * regression}"
     )
 
 
@@ -239,10 +285,25 @@ def _refuse_unused(names: tuple[str, ...], model: str | None) -> None:
             )
 
 
+def _refuse_for_regression(model: str | None, balance: bool, aggregation: str) -> None:
+    given = {
+        f"--model {model}": model in ("logistic", "centroid", "neighbors"),
+        "--balance": balance,
+        "--rankings": aggregation == "runoff",
+    }
+    for option in filter(given.get, given):
+        raise ValueError(
+            f"{option} is for classes, but this is a regression; drop it, or give --task classification"
+        )
+
+
 def _train_members(split: Split, model: str, balance: bool, output: Path, settings: dict[str, Any]) -> str:
     from fastcert.ensemble.classifier import CertifiedBaggingClassifier
+    from fastcert.ensemble.regressor import CertifiedBaggingRegressor
     from fastcert.ensemble.sources.members import member_for
 
+    if settings["n_averaged"] > 1 and model not in ("forest", "tree"):
+        raise ValueError("--boost needs --model forest or tree: no other member depends on its seed")
     source, tested = split.source, split.test.rows
     X, X_test = split.train.X, tested.X
     if source.columns:
@@ -251,7 +312,14 @@ def _train_members(split: Split, model: str, balance: bool, output: Path, settin
         # Every member reads the test rows, and categories save each from finding their distinct values.
         X_test = X_test.astype(dict.fromkeys(source.columns, "category") if source.raw else "category")
     member = member_for(source, model, balance=balance)
-    CertifiedBaggingClassifier(member, classes=source.schema.classes, **settings).train_to_file(
+    ensemble = (
+        CertifiedBaggingRegressor(
+            member, **{name: settings[name] for name in settings.keys() - {"aggregation"}}
+        )
+        if source.regression
+        else CertifiedBaggingClassifier(member, classes=source.schema.classes, **settings)
+    )
+    ensemble.train_to_file(
         output,
         X,
         split.labels,

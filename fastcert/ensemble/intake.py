@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fastcert.ensemble.data import Data
+from fastcert.ensemble.data import Data, plain_cell
 from fastcert.ensemble.hashing import row_keys
 
 MAX_NAME = 200
@@ -33,6 +33,7 @@ class Fault(Enum):
     UNLABELLED = "no label", "label the rows or remove them"
     UNKNOWN = "a label that is not among --classes", "declare every class"
     UNNAMEABLE = "a label that is too long or unprintable for a class", "rename the class, or check --target"
+    NOT_A_NUMBER = "a target that is not a finite number", "mend it, or give --task classification"
     ANONYMOUS = "no contributor", "give every row its contributor's id"
     UNREADABLE = "content that cannot be read", "mend or remove it"
     NOT_FINITE = "a value that is not finite", "fill it in"
@@ -114,7 +115,20 @@ def label_fault(label: str, classes: Collection[str] | None) -> Fault | None:
     return None if classes is None else Fault.UNKNOWN
 
 
-def label_faults(labels: np.ndarray, classes: Collection[str] | None) -> dict[int, tuple[Fault, str | None]]:
+def target_fault(label: str) -> Fault | None:
+    """Why a label cannot be a regression's target, if it cannot."""
+    if label.lower() in ("", "na", "n/a", "nan", "null", "none"):
+        return Fault.UNLABELLED
+    return (
+        None if isinstance(value := plain_cell(label), float) and np.isfinite(value) else Fault.NOT_A_NUMBER
+    )
+
+
+def label_faults(
+    labels: np.ndarray, classes: Collection[str] | None, *, regression: bool = False
+) -> dict[int, tuple[Fault, str | None]]:
     """The rows to set aside for their labels."""
-    faults = {label: label_fault(label, classes) for label in set(labels)}
+    faults = {
+        label: target_fault(label) if regression else label_fault(label, classes) for label in set(labels)
+    }
     return {row: (fault, label or None) for row, label in enumerate(labels) if (fault := faults[label])}

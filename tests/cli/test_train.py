@@ -167,7 +167,7 @@ def test_a_killed_run_resumes_to_the_same_votes():
     ("flags", "content", "message"),
     [
         ("--target label", None, "no column is named 'label'; it has x, job, y"),
-        ("--target x", None, "too many for classes"),
+        ("--target x --task classification", None, "too many for classes"),
         ("--drop x --drop job", None, "no column is left"),
         ("--design hash", None, "needs the share"),
         ("--design bootstrap --share 0.1", None, "needs --test"),

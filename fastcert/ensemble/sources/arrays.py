@@ -10,7 +10,6 @@ import numpy as np
 from fastcert.ensemble.hashing import hash_keys
 from fastcert.ensemble.intake import Fault, SourceRows, label_faults
 from fastcert.ensemble.sources.options import Options
-from fastcert.ensemble.tables import columns
 from fastcert.ensemble.tables.header import tidy
 from fastcert.ensemble.tables.words import listed
 from fastcert.files.arrays import npz_keys, read_npy, read_npz
@@ -24,11 +23,13 @@ class ArraySchema(msgspec.Struct, frozen=True, tag="arrays"):
         holds: `images` only if an encoder reads them. Otherwise their pixels are `numbers`.
         shape: The shape of one row of numbers.
         classes: The declared classes, in tie order. None allows any label.
+        regression: Whether the labels are quantities.
     """
 
     holds: Literal["numbers", "images", "text"]
     shape: tuple[int, ...] = ()
     classes: tuple[str, ...] | None = None
+    regression: bool = False
 
     def read(self, path: Path) -> SourceRows:
         """Every row of a trusted .npy, or of `x_test` in an .npz. A bad row is an error."""
@@ -57,7 +58,7 @@ class ArraySchema(msgspec.Struct, frozen=True, tag="arrays"):
             )
         if labels is not None and len(labels) != len(X):
             raise ValueError(f"there are {len(labels):,} labels for the {len(X):,} rows of {name}")
-        faults = {} if labels is None else label_faults(labels, self.classes)
+        faults = {} if labels is None else label_faults(labels, self.classes, regression=self.regression)
         if self.holds == "numbers":
             X = X.reshape(len(X), -1)
             faults |= dict.fromkeys(
@@ -74,14 +75,14 @@ def open_arrays(path: Path, options: Options) -> tuple[ArraySchema, SourceRows]:
     """The training rows of an archive that an attacker helped to write."""
     options.refuse_columns()
     X, labels = _array(path, "x_train"), _labels(path, "y_train")
-    if options.classes is None:
-        columns.refuse_unless_classes("y_train", labels.tolist(), None)
+    codes = _array(path, "y_train").dtype.kind in "iu"
+    regression = options.is_regression("y_train", labels.tolist(), codes=codes)
     if X.dtype.kind in "US":
-        schema = ArraySchema("text", (), options.classes)
+        schema = ArraySchema("text", (), options.classes, regression)
     elif options.encoder is not None:
-        schema = ArraySchema("images", (), options.classes)
+        schema = ArraySchema("images", (), options.classes, regression)
     else:
-        schema = ArraySchema("numbers", X.shape[1:], options.classes)
+        schema = ArraySchema("numbers", X.shape[1:], options.classes, regression)
     rows = schema._rows(path, "x_train", X, labels)
     if options.contributor is not None:
         ids = _array(path, options.contributor)

@@ -46,6 +46,8 @@ class FolderSchema(msgspec.Struct, frozen=True, tag="folder"):
 def open_folder(path: Path, options: Options) -> tuple[FolderSchema, SourceRows]:
     """The paths of the images in a folder that an attacker helped to fill."""
     options.refuse_columns("contributor")
+    if options.task == "regression":
+        raise ValueError("its subfolders are classes, so a regression needs a table or an .npz")
     if options.by_position:
         raise ValueError(
             "a bootstrap knows a row by its position, and a file that changes class shifts others"

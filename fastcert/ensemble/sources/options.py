@@ -1,8 +1,10 @@
 """What the user says about a source."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from fastcert.ensemble.tables import columns
 from fastcert.ensemble.tables.header import tidy
 
 
@@ -22,11 +24,14 @@ class Options:
     decimal: str | None = None
     multiline: bool | None = None
     encoder: str | None = None
+    task: str | None = None
     by_position: bool = False
 
     def __post_init__(self) -> None:
         if self.classes is not None and ("" in self.classes or len(set(self.classes)) < len(self.classes)):
             raise ValueError(f"--classes must name each class once, not {','.join(self.classes)}")
+        if self.classes is not None and self.task == "regression":
+            raise ValueError("a regression has no --classes")
         if self.by_position and self.contributor is not None:
             raise ValueError("a bootstrap draws rows, so it cannot keep a contributor's together")
 
@@ -39,6 +44,21 @@ class Options:
         }
         given.update(one, **many)
         return cls(**given)
+
+    def is_regression(self, name: str, labels: Sequence[str], *, codes: bool = False) -> bool:
+        """What the user said, or else what the target shows beyond doubt. `codes` may well name classes."""
+        if self.classes is not None or self.task == "regression":
+            return self.classes is None
+        if self.task is None and columns.is_measurement(name, labels, self.decimal):
+            if self.contributor is not None:
+                raise columns.unsaid_task(
+                    f"{name!r} seems a quantity, but one contributor could make it seem so"
+                )
+            if codes:
+                raise columns.unsaid_task(f"{name!r} holds many different integers")
+            return True
+        columns.refuse_unless_classes(name, labels)
+        return False
 
     def refuse_columns(self, *also: str) -> None:
         """For a source that is no table."""

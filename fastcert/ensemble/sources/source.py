@@ -41,6 +41,10 @@ class Source(msgspec.Struct, frozen=True):
         return "images"
 
     @property
+    def regression(self) -> bool:
+        return not isinstance(self.schema, FolderSchema) and self.schema.regression
+
+    @property
     def columns(self) -> list[str]:
         """A table's columns that members read as they are. With any, `X` is a frame that starts with them."""
         schema = self.schema

@@ -10,6 +10,7 @@ import pandas as pd
 
 from fastcert.ensemble.designs import Positions
 from fastcert.ensemble.intake import SourceRows
+from fastcert.ensemble.labels import as_targets
 from fastcert.ensemble.sources.arrays import ArraySchema, has_test_rows, open_arrays
 from fastcert.ensemble.sources.folders import folder_identity, open_folder
 from fastcert.ensemble.sources.holdout import Holdout
@@ -29,7 +30,8 @@ class Split:
 
     source: Source
     classes: tuple[str, ...]
-    """In tie order: those declared, or else every label of the training and the test rows."""
+    """In tie order: those declared, or else every label of the training and the test rows.
+    A regression has none."""
     train: SourceRows
     test: Holdout
     notices: tuple[str, ...]
@@ -37,8 +39,10 @@ class Split:
     provenance: Provenance
 
     @property
-    def labels(self) -> pd.Categorical:
+    def labels(self) -> pd.Categorical | np.ndarray:
         """The training labels. They carry the tie order, but leave the list of classes open."""
+        if self.source.regression:
+            return as_targets(np.asarray(self.train.labels))
         return pd.Categorical(np.asarray(self.train.labels), self.classes, ordered=True)
 
     @property
@@ -83,7 +87,9 @@ def load_split(
         refuse_if_misread(rows.bad, len(rows))
         rows, holdout = Holdout.cut_from(rows) if tested is None else (rows, Holdout.given(tested, rows))
 
-    trained, asked = (set(() if part.labels is None else part.labels) for part in (rows, holdout.rows))
+    trained, asked = (
+        set(() if part.labels is None or source.regression else part.labels) for part in (rows, holdout.rows)
+    )
     notices = (
         *rows.notices,
         *set_aside(rows.bad),

@@ -29,13 +29,12 @@ def open_table(path: Path, options: Options) -> tuple[Schema, SourceRows]:
         raise ValueError(
             f"a bootstrap counts rows, and {broken} starts one or several; give --multiline or --no-multiline"
         )
-    if options.classes is None:
-        columns.refuse_unless_classes(target, list(map(tidy, table.column(target))), options.decimal)
+    regression = options.is_regression(target, list(map(tidy, table.column(target))))
     features, serial = _choose_features(table, options)
     if contributor is not None:
         _refuse_guesses(table, serial)
     id_column = _id_column(table, serial, options.drop)
-    schema = Schema(features, target, id_column, options.decimal, options.classes, text)
+    schema = Schema(features, target, id_column, options.decimal, options.classes, text, regression)
     rows = schema.apply(table, contributor)
     refuse_if_misread(rows.bad, len(rows))
     for name in features:

@@ -79,19 +79,38 @@ def _is_sentence(cell: str) -> bool:
     )
 
 
-def refuse_unless_classes(name: str, labels: Sequence[str], decimal: str | None) -> None:
-    """Refuse a target that holds measurements, or a different value in most rows."""
-    distinct = set(labels)
-    # Only the count matters here, so a comma may be read either way.
-    spelt = (respell(label, decimal) or respell(label, ",") or label for label in distinct)
-    numbers = [number for label in spelt if (number := as_number(label.replace(",", ""))) is not None]
-    if len(numbers) > _MOST_WHOLE_CLASSES or sum(not n.is_integer() for n in numbers) > _FEW_CLASSES:
-        raise ValueError(
-            f"{name!r} holds {len(numbers):,} different numbers, too many for classes; "
-            "group them, or list them in --classes if they are classes"
+def is_measurement(name: str, labels: Sequence[str], decimal: str | None) -> bool:
+    """Whether a target is for regression. It is for classes if it holds few different numbers.
+
+    The measure is how many rows would have to go for that, which one edit moves by one at the most.
+    """
+    counts, rows = Counter(labels), Counter[float]()
+    for label, count in counts.items():
+        # Only the count matters here, so a comma may be read either way.
+        spelt = respell(label, decimal) or respell(label, ",") or label
+        if (number := as_number(spelt.replace(",", ""))) is not None:
+            rows[number] += count
+    ranked = rows.most_common()
+    fractions = [count for number, count in ranked if not number.is_integer()]
+    excess = max(sum(count for _, count in ranked[_MOST_WHOLE_CLASSES:]), sum(fractions[_FEW_CLASSES:]))
+    if 0 < excess < max(_FEW_CLASSES, len(labels) // 20):
+        raise unsaid_task(
+            f"{name!r} holds {len(rows):,} different numbers, many for classes but few for a quantity"
         )
-    if len(distinct) > min(MAX_CLASSES, max(_FEW_CLASSES, len(labels) // 2)):
-        raise ValueError(f"{name!r} has {len(distinct):,} distinct values, too many for classes")
+    return excess > 0
+
+
+def unsaid_task(doubt: str) -> ValueError:
+    return ValueError(f"{doubt}; give --task regression or --task classification")
+
+
+def refuse_unless_classes(name: str, labels: Sequence[str]) -> None:
+    """Refuse a target that holds a different value in most rows."""
+    if (distinct := len(set(labels))) > min(MAX_CLASSES, max(_FEW_CLASSES, len(labels) // 2)):
+        raise ValueError(
+            f"{name!r} has {distinct:,} distinct values, too many for classes; "
+            "give --task regression if they are numbers"
+        )
 
 
 def in_tie_order(labels: Iterable[str]) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fastcert.ensemble.data import factorize
 from fastcert.ensemble.hashing import hash_keys
-from fastcert.ensemble.intake import MAX_NAME, Fault, SourceRows, label_fault
+from fastcert.ensemble.intake import MAX_NAME, Fault, SourceRows, label_fault, target_fault
 from fastcert.ensemble.tables.header import tidy
 from fastcert.ensemble.tables.lines import Table, read_table
 from fastcert.ensemble.tables.numbers import respell
@@ -26,6 +26,7 @@ class Schema(msgspec.Struct, frozen=True, tag="table"):
         decimal: The decimal mark. While it is None, a number that holds a comma makes its row a bad one.
         classes: The declared classes, in tie order. None allows any label.
         text: The one among `features` that holds free text, which is kept as it is written.
+        regression: Whether the labels are quantities. They are then spelt as `float` reads them.
     """
 
     features: tuple[str, ...]
@@ -34,6 +35,7 @@ class Schema(msgspec.Struct, frozen=True, tag="table"):
     decimal: str | None = None
     classes: tuple[str, ...] | None = None
     text: str | None = None
+    regression: bool = False
 
     def read(self, path: Path) -> SourceRows:
         """Every row of a trusted file, such as test rows, as text. A bad row is an error."""
@@ -72,6 +74,9 @@ class Schema(msgspec.Struct, frozen=True, tag="table"):
         return Fault.COMMA if (value := respell(cell, self.decimal)) is None else value
 
     def _label(self, cell: str) -> str | Fault:
+        if self.regression:
+            number = self._feature(cell)
+            return number if isinstance(number, Fault) else target_fault(number) or number
         # A class's name is kept as it is written, but for a decimal comma, which --classes could not list.
         if self.decimal == "," and "," in cell and cell not in (self.classes or ()):
             cell = respell(cell, ",") or cell

@@ -56,7 +56,7 @@ def test_a_source_is_plain_data_that_reads_new_arrays(load, tmp_path):
     [
         ({"y_train": Y[1:]}, "99 labels for the 100 rows"),
         ({"y_train": np.eye(11)[Y]}, "one label for each row"),
-        ({"y_train": X[:, 0, 0]}, "too many for classes"),
+        ({"y_train": np.arange(len(X))}, "--task regression"),
         ({"x_train": X.astype(object)}, "pickled"),
         ({"x_test": X[:, 0]}, r"x_test must be a stack of numbers, each of shape \(2, 3\)"),
         ({"x_test": X * np.nan}, r"not finite \(row 0\)"),

@@ -151,8 +151,7 @@ def test_many_edits_lie_between_leaving_a_column_out_and_learning_from_it():
 )
 def test_measurements_are_not_classes_unless_declared(labels):
     lines = [f"{line.rsplit(',', 1)[0]},{label}" for line, label in zip(records(600), labels, strict=True)]
-    with pytest.raises(ValueError, match=r"'y' holds \d+ different numbers"):
-        load(lines)
+    assert load(lines, decimal="," if "," in str(labels[0]) else None).source.regression
     assert len(load(lines, classes=[str(label).strip('"') for label in set(labels)]).classes) == len(
         set(labels)
     )
