@@ -17,15 +17,21 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_blobs, make_classification
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from fastcert import CertifiedBaggingClassifier, CertifiedNeighborsClassifier, TableEncoder, check_isolation
+from fastcert import (
+    CertifiedBaggingClassifier,
+    CertifiedBaggingRegressor,
+    CertifiedNeighborsClassifier,
+    TableEncoder,
+    check_isolation,
+)
 from fastcert.ensemble.banks import Bank, Learner, Poll
 from fastcert.ensemble.learners import LinearLearner
 from tests.encoders import images, texts, tiny_image_encoder, tiny_text_encoder
@@ -231,6 +237,48 @@ def test_members_learn_and_vote_alike_under_any_jobs_and_backend(name):
             assert np.array_equal(clone(model).set_params(n_jobs=2).fit(X, y).rankings(X), expected)
 
 
+REGRESSORS = {
+    "tree": (lambda: DecisionTreeRegressor(max_features=2), "array sparse"),
+    "table": (lambda: make_pipeline(TableEncoder(), Ridge()), "mixed"),
+    "xgboost": (lambda: library("xgboost").XGBRegressor(n_estimators=3, subsample=0.8), "frame"),
+}
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("name", REGRESSORS)
+def test_regressors_too(name, design):
+    make, containers = REGRESSORS[name]
+    model = CertifiedBaggingRegressor(make(), 6, design=design, max_samples=DESIGNS[design])
+    for container in containers.split():
+        report = check_isolation(model, CONTAINERS[container][0], X.sum(axis=1))
+        assert report, report
+        assert not report.errors
+
+
+def test_a_scaler_ahead_of_a_regressor_is_a_leak():
+    assert not check_isolation(
+        make_pipeline(StandardScaler(), CertifiedBaggingRegressor(Ridge())), X, X[:, 0]
+    )
+
+
+@pytest.mark.parametrize("name", ["tree", "dicey", "xgboost", "stacked network"])
+def test_boosted_members_too(name):
+    X, y = CONTAINERS[ZOO[name][1].split()[0]]
+    model = ensemble(name, n_averaged=2, member_seed=5, aggregation="runoff")
+    report = check_isolation(model, X, y)
+    assert report, report
+    assert not report.errors
+    assert model.fit(X, y).score(X, y) > 0.7
+
+
+@pytest.mark.parametrize(("design", "n_rows"), [("bootstrap", 300), ("finite", 11)])
+def test_a_design_of_ones_own_too(design, n_rows):
+    membership = np.random.default_rng(0).poisson(0.3, (n_rows, 6))
+    report = check_isolation(CertifiedBaggingClassifier(design=design, membership=membership), X, NAMES)
+    assert report, report
+    assert not report.errors
+
+
 def test_a_bank_of_arrays_is_one_checkpoint_and_still_lists_its_members(tmp_path):
     model = ensemble("array learner")
     model.train_to_file(tmp_path / "votes.npz", X, NAMES, X)
@@ -272,6 +320,12 @@ def test_on_an_encoder_too(reads, tmp_path):
         result = model.fit(X[:80], y[:80]).certify(X[80:], y[80:], r=0)
         assert result.lower == np.sum(model.predict(X[80:]) == y[80:]) > 20
         assert "the encoder" in str(result)
+    regressor, targets = (
+        CertifiedBaggingRegressor(n_estimators=3, encoder=folder),
+        pd.factorize(np.array(y))[0],
+    )
+    assert check_isolation(regressor, X, targets)
+    assert regressor.fit(X, targets).score(X, targets) > 0.3
 
 
 @pytest.mark.parametrize("design", ["partition", "hash", "finite"])

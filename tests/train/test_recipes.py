@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -29,6 +30,14 @@ def test_a_recipe_ends_in_a_file_that_needs_no_flag(images):
 
 def test_network_in_network_trains_with_augmentation(images):
     assert train_and_bound(images, "cifar10 --members 2 --steps 1")["n_members"] == 2
+
+
+def test_a_recipe_trains_boosted_members(images):
+    result = train_and_bound(
+        images, "fashion-mnist --network small --members 2 --steps 2 --boost 2 --member-seed 3"
+    )
+    assert result["n_members"] == 2
+    assert "models averaged in each member" in str(np.load(images.with_name("votes.npz"))["provenance"])
 
 
 def test_a_bad_copy_of_the_data_gets_one_line(tmp_path):
