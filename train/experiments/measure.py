@@ -10,7 +10,9 @@ import numpy as np
 
 import fastcert
 from fastcert.files.atomic import atomic_path
+from fastcert.records.ballots import Ballots
 from fastcert.results import Curve
+from fastcert.votes import as_ballots
 from train.experiments.ensembles import Ensemble, Store, spread
 
 
@@ -50,7 +52,7 @@ class Lab:
         if not clock.exists():
             arrays, ranked = self.arrays(ensemble), options.get("aggregation") == "runoff"
             chosen = spread(len(arrays["labels"]), samples)
-            votes = arrays["scores" if ranked else "votes"][chosen]
+            votes = ballots(arrays["scores" if ranked else "votes"][chosen])
             labels = arrays["labels"][chosen] if labelled else None
             reach: dict[str, Any] = {part: arrays.get(part) for part in ("groups", "membership")}
             start = time.perf_counter()
@@ -63,13 +65,13 @@ class Lab:
 
     def warm_up(self, ensemble: Ensemble, method: str) -> None:
         """Import and compile what `method` needs, before any clock starts."""
-        votes = self.arrays(ensemble)["votes"][:500]
+        votes = ballots(self.arrays(ensemble)["votes"][:500])
         fastcert.certify(votes, grid(ensemble.n_members / 4, steps=2), method=method, time_limit=1)
 
     def samplewise(self, ensemble: Ensemble) -> np.ndarray:
         """A partition's radii."""
         arrays = self.arrays(ensemble)
-        return fastcert.radii(arrays["votes"], arrays["labels"])
+        return fastcert.radii(ballots(arrays["votes"]), arrays["labels"])
 
     def mcr(self, ensemble: Ensemble, curve: Curve) -> int | None:
         """The median certified radius itself, by bisection between the budgets of `curve`."""
@@ -86,6 +88,13 @@ class Lab:
 def grid(end: float, steps: int = 10) -> list[int]:
     """Zero, and `steps` budgets up to `end`."""
     return sorted({int(end * step / steps) for step in range(steps + 1)})
+
+
+def ballots(votes: np.ndarray) -> Ballots:
+    """The axes are named, since a few samples or barely trained members would look like a mistake."""
+    return as_ballots(
+        votes, axes=("samples", "members", "classes")[: votes.ndim], keep_scores=votes.ndim == 3
+    )
 
 
 def proven_acr(curve: Curve, radii: np.ndarray) -> float:

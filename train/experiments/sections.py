@@ -12,7 +12,7 @@ from fastcert.results import Curve
 from train.experiments import cells, ensembles, panels
 from train.experiments.cells import BOUNDS, NAMES
 from train.experiments.ensembles import Ensemble
-from train.experiments.measure import Lab, Timed, disagreement, grid, median_radius, proven_acr
+from train.experiments.measure import Lab, Timed, ballots, disagreement, grid, median_radius, proven_acr
 from train.experiments.page import Page
 
 SEARCHES = ("exact", "milp", "decomposition")
@@ -61,7 +61,7 @@ def main_results(page: Page, lab: Lab) -> None:
         rows = len(arrays["membership"])
         size = round(rows * (1 / bootstrap.n_members))
         sampled[ensemble] = sampled_bagging(
-            arrays["votes"], budgets, arrays["labels"], train_size=rows, subset_size=size
+            ballots(arrays["votes"]), budgets, arrays["labels"], train_size=rows, subset_size=size
         )
 
     per_row = len(curves) // len(ensembles.MEMBER_COUNTS)
@@ -266,7 +266,7 @@ def network_trial(page: Page, lab: Lab) -> None:
                 NAMES[trial.dataset],
                 f"{trial.share:.1%}",
                 members,
-                f"{100 * (predict(votes) == labels).mean():.1f}",
+                f"{100 * (predict(ballots(votes)) == labels).mean():.1f}",
             ]
         )
     page.table(["Data", "Share of the rows", "Each member", "Their vote"], rows, ensembles.TRIALS)
