@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from fastcert.ensemble.isolation import check_isolation
     from fastcert.ensemble.neighbors import CertifiedNeighborsClassifier
     from fastcert.ensemble.regressor import CertifiedBaggingRegressor
+    from fastcert.ensemble.saving.model import load_model
+    from fastcert.ensemble.sizing import choose_size
     from fastcert.ensemble.tables import TableEncoder
     from fastcert.ensemble.voting import certified_scorer
     from fastcert.results import Certificate, Curve, compare
@@ -31,8 +33,10 @@ _HOMES = {
     "certified_scorer": "ensemble.voting",
     "certify": "api",
     "check_isolation": "ensemble.isolation",
+    "choose_size": "ensemble.sizing",
     "compare": "results",
     "intervals": "api",
+    "load_model": "ensemble.saving.model",
     "lower_bound": "api",
     "radii": "api",
     "sampled_bagging": "baselines.sampled",
@@ -49,8 +53,10 @@ __all__ = [
     "certified_scorer",
     "certify",
     "check_isolation",
+    "choose_size",
     "compare",
     "intervals",
+    "load_model",
     "lower_bound",
     "radii",
     "sampled_bagging",

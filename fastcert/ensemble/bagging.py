@@ -1,11 +1,9 @@
 """What the bagged classifier and regressor share: from settings and rows to fitted members."""
 
 import os
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, check_array, get_tags
@@ -20,13 +18,17 @@ from fastcert.ensemble.designs import Design, Positions, as_design
 from fastcert.ensemble.directions import NO_DIRECTION
 from fastcert.ensemble.encoders import Encoder, as_encoder
 from fastcert.ensemble.failures import report_failures
+from fastcert.ensemble.frozen.freezing import obstacle
 from fastcert.ensemble.labels import Classes
 from fastcert.ensemble.learners.boosted import Averaged, Boosted, Mean
 from fastcert.ensemble.learners.linear import LinearLearner
 from fastcert.ensemble.learners.prefit import trusted_parts
 from fastcert.ensemble.rows import read_rows, unit_of
+from fastcert.ensemble.saving import parts
+from fastcert.ensemble.serving import voters
+from fastcert.ensemble.sources.source import Source
 from fastcert.ensemble.training import Training
-from fastcert.ensemble.voting import Polling, save_ballots
+from fastcert.ensemble.voting import Polling, merged, save_ballots
 from fastcert.files.atomic import check_writable
 from fastcert.records.provenance import Provenance
 
@@ -57,7 +59,15 @@ class Bagging(Polling, MetaEstimatorMixin, BaseEstimator):
         """The classes, if they are fixed beforehand, or `NUMBERS`."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: ArrayLike, *, keys: ArrayLike | None = None, unit: str | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        *,
+        keys: ArrayLike | None = None,
+        unit: str | None = None,
+        positions: Positions | None = None,
+    ) -> Self:
         """Fit every member.
 
         Args:
@@ -66,8 +76,10 @@ class Bagging(Polling, MetaEstimatorMixin, BaseEstimator):
             keys: Each row's contributor, which is hashed in place of its content. A budget then counts
                 contributors, however many rows each writes. A row with no key is set aside.
             unit: "row" if the keys only name rows, as a hash of the raw input behind an embedding does.
+            positions: If rows of a table were set aside, the position of each that is left and the table's
+                length. A bootstrap draws from the whole table, so that one bad row shifts no other.
         """
-        training = self._plan(X, y, keys, unit)
+        training = self._plan(X, y, keys, unit, positions)
         banks: dict[range, Bank] = {}
         training.run(banks.__setitem__, n_jobs=self.n_jobs, progress=self.verbose)
         members = Members([banks[stack] for stack in training.stacks])
@@ -104,8 +116,7 @@ class Bagging(Polling, MetaEstimatorMixin, BaseEstimator):
             unit: As for `fit`.
             ids: A name for each test sample.
             provenance: What to record about the data, beside the ensemble's own settings.
-            positions: If rows of a table were set aside, the position of each that is left and the table's
-                length. A bootstrap draws from the whole table, so that one bad row shifts no other.
+            positions: As for `fit`.
 
         Raises:
             ValueError: If another run is writing `path`.
@@ -133,10 +144,47 @@ class Bagging(Polling, MetaEstimatorMixin, BaseEstimator):
                 saved.clear()
                 raise
             ballots = ensemble._ballots(poll, labels, provenance)
-            save_ballots(
-                path, replace(ballots, ids=None if ids is None else np.asarray(ids)), ensemble.reach_
-            )
+            save_ballots(path, ballots, ensemble.reach_, ids)
             saved.clear()
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        source: Source | None = None,
+        provenance: Provenance | None = None,
+    ) -> None:
+        """Write the fitted ensemble as plain arrays, for `load_model` and `fastcert predict`.
+
+        Args:
+            path: The file to write, whole or not at all.
+            source: How `fastcert train` turned a file's rows into `X`.
+            provenance: What to record about the data, beside the ensemble's own settings.
+
+        Raises:
+            ValueError: If the members are of a kind that cannot be saved. `check_savable` tells beforehand.
+        """
+        check_is_fitted(self, "estimators_")
+        (members, of_members), (reach, of_reach) = (
+            parts.bank_parts(voters(self.estimators_)),
+            parts.reach_parts(self.reach_),
+        )
+        header = {"aggregation": self.aggregation, "source": source, **of_members, **of_reach}
+        parts.save(
+            path,
+            self,
+            self._classes,
+            members | reach,
+            provenance=merged(self._provenance, provenance),
+            **header,
+        )
+
+    def check_savable(self) -> None:
+        """Raise ValueError if `save` would refuse these members, without waiting for a fit."""
+        member = self._member()
+        part = obstacle(self._combine([member]) if self.n_averaged > 1 else member)
+        if part and not isinstance(member, LinearLearner):
+            raise parts.unsavable(part)
 
     def _plan(
         self,
@@ -218,4 +266,4 @@ class Bagging(Polling, MetaEstimatorMixin, BaseEstimator):
 
 
 def _vote(bank: Bank, X: Data, ranked: bool) -> Poll:
-    return bank.votes(X, ranked=ranked)
+    return voters(Members([bank]), X)[0].votes(X, ranked=ranked)

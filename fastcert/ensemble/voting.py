@@ -10,11 +10,15 @@ from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d, gen_even_slices
 
 from fastcert import api
+from fastcert._runtime.effort import Effort
 from fastcert.ensemble.banks import Bank, Members, Poll
 from fastcert.ensemble.data import Data, class_indices
 from fastcert.ensemble.failures import report_failures
+from fastcert.ensemble.frozen.bank import FrozenBank
 from fastcert.ensemble.jobs import job_count, run_tasks
 from fastcert.ensemble.labels import Classes
+from fastcert.ensemble.predictions import Predictions
+from fastcert.ensemble.serving import answer, voters
 from fastcert.files.npz import save_votes
 from fastcert.records.ballots import Ballots
 from fastcert.records.names import MEDIAN
@@ -61,13 +65,25 @@ class Polling:
         X: Any,
         y: ArrayLike | None = None,
         *,
+        ids: ArrayLike | None = None,
         provenance: Provenance | None = None,
     ) -> None:
         """Write an .npz for `fastcert bound`. It holds rankings if the aggregation is `runoff`.
 
-        `provenance` is recorded in it, beside the ensemble's own settings.
+        The samples' `ids` and any `provenance` are recorded in it, beside the ensemble's own settings.
         """
-        save_ballots(path, self._election(X, y, provenance), self.reach_)
+        save_ballots(path, self._election(X, y, provenance), self.reach_, ids)
+
+    def predict_certified(self, X: Any, **options: Any) -> Predictions:
+        """Each sample's prediction, and its radius: a number of edits that cannot change it.
+
+        Args:
+            X: The samples.
+            **options: `threat="modify"` counts rows changed in place. For a regression, `r` asks for the
+                interval that a prediction cannot leave, and `tolerance` or `relative_tolerance` for a radius.
+        """
+        ballots, effort = self._election(X), Effort(job_count(self.n_jobs))
+        return answer(ballots, self._classes.names, effort, self.estimators_, **self.reach_, **options)
 
     def _election(self, X: Any, y: ArrayLike | None = None, provenance: Provenance | None = None) -> Ballots:
         X = self._test_data(X)
@@ -75,7 +91,9 @@ class Polling:
         return self._ballots(self._poll(X, ranked=self.aggregation == "runoff"), labels, provenance)
 
     def _poll(self, X: Data, *, ranked: bool) -> Poll:
-        banks, polls = self.estimators_.banks, dict[int, Poll]()
+        banks, polls = voters(self.estimators_, X), dict[int, Poll]()
+        if isinstance(banks[0], FrozenBank):
+            return banks[0].votes(X, ranked=ranked, jobs=job_count(self.n_jobs))
         shares = gen_even_slices(len(banks), job_count(self.n_jobs))
         tasks = (partial(_vote, share.start, banks[share], X, ranked) for share in shares)
         run_tasks(tasks, self.n_jobs, polls.update, exact=banks[0].exact)
@@ -85,10 +103,8 @@ class Polling:
         return poll
 
     def _account(self, poll: Poll, provenance: Provenance | None) -> Provenance:
-        own, given = self._provenance, provenance or Provenance()
         failed = (("failed members", str(len(poll.failures))),) if poll.failures else ()
-        facts = dict(own.facts + failed + given.facts)
-        return Provenance(own.trusted + given.trusted, tuple(facts.items()), given.reading)
+        return merged(merged(self._provenance, Provenance(facts=failed)), provenance)
 
 
 class Voting(Polling):
@@ -142,6 +158,13 @@ def _vote(first: int, banks: Sequence[Bank], X: Data, ranked: bool) -> dict[int,
     return {first: Poll.join([bank.votes(X, ranked=ranked) for bank in banks])}
 
 
+def merged(own: Provenance, given: Provenance | None) -> Provenance:
+    """Both accounts. Where they name the same fact, `given` has the last word."""
+    given = given or Provenance()
+    facts = tuple(dict(own.facts + given.facts).items())
+    return Provenance(own.trusted + given.trusted, facts, own.reading + given.reading)
+
+
 def checked_labels(X: Data, y: ArrayLike | None, classes: np.ndarray) -> np.ndarray | None:
     """The class indices of `y`, checked before any member is asked to vote."""
     if y is None:
@@ -152,7 +175,9 @@ def checked_labels(X: Data, y: ArrayLike | None, classes: np.ndarray) -> np.ndar
     return labels.astype(np.int64)
 
 
-def save_ballots(path: str | os.PathLike[str], ballots: Ballots, reach: dict[str, Any]) -> None:
+def save_ballots(
+    path: str | os.PathLike[str], ballots: Ballots, reach: dict[str, Any], ids: ArrayLike | None
+) -> None:
     real = ballots.aggregation == MEDIAN
     save_votes(
         path,
@@ -164,7 +189,7 @@ def save_ballots(path: str | os.PathLike[str], ballots: Ballots, reach: dict[str
         aggregation=ballots.aggregation,
         abstain=ballots.abstain,
         open_classes=ballots.open_classes,
-        ids=ballots.ids,
+        ids=ids,
         provenance=ballots.provenance,
         **reach,
     )

@@ -11,7 +11,7 @@ from fastcert._runtime.arguments import check_choice
 from fastcert._runtime.effort import Effort
 from fastcert.problem.neighbors import Neighbourhoods
 from fastcert.problem.question import MembersQuestion, NeighborsQuestion, Question
-from fastcert.problem.reach import as_reach
+from fastcert.problem.reach import Reach, as_reach
 from fastcert.problem.rules import RULES
 from fastcert.problem.rules.base import Tolerance
 from fastcert.problem.threat import as_threat_model, edits_per_r
@@ -41,8 +41,9 @@ def pose(
     membership: Any = None,
     overlap: int | None = None,
     unit: str | None = None,
+    reach: Reach | None = None,
 ) -> Question:
-    """The keywords are those of `fastcert.api.Description`."""
+    """The keywords are those of `fastcert.api.Description`, and any `reach` that was built for it before."""
     check_choice("metric", metric or "accuracy", METRICS)
     within = _as_tolerance(tolerance, relative_tolerance)
     recorded = votes.aggregation if isinstance(votes, Ballots) else None
@@ -76,7 +77,7 @@ def pose(
         vote = Neighbourhoods(ballots, model.threat == "modify")
         return NeighborsQuestion(ballots, model, aggregation, None, vote.prediction, 1, vote)
     rule = RULES[aggregation](ballots, effort.jobs, within)
-    reach = as_reach(model, ballots.n_members, effort.share(0.3))
+    reach = reach or as_reach(model, ballots.n_members, effort.share(0.3))
     return MembersQuestion(
         ballots, model, aggregation, within, rule.prediction, edits_per_r(model), rule, reach
     )

@@ -12,13 +12,18 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastcert import api
+from fastcert._runtime.effort import Effort
 from fastcert.ensemble.data import Data, as_data
 from fastcert.ensemble.directions import NO_DIRECTION, blank, directions, on_grid
 from fastcert.ensemble.encoders import Encoder, as_encoder
 from fastcert.ensemble.neighbors.counting import count
 from fastcert.ensemble.neighbors.nearness import Cosine, Ranked
+from fastcert.ensemble.predictions import Predictions
 from fastcert.ensemble.rows import read_rows
-from fastcert.ensemble.voting import checked_labels
+from fastcert.ensemble.saving import parts
+from fastcert.ensemble.serving import answer
+from fastcert.ensemble.sources.source import Source
+from fastcert.ensemble.voting import checked_labels, merged
 from fastcert.files.atomic import check_writable
 from fastcert.files.npz import save_votes
 from fastcert.records.ballots import Ballots
@@ -108,6 +113,41 @@ class CertifiedNeighborsClassifier(ClassifierMixin, BaseEstimator):
         winners = self.counts(X).argmax(axis=1)
         return self.classes_[winners]
 
+    def predict_certified(self, X: Any, **options: Any) -> Predictions:
+        """Each sample's prediction, and its radius: a number of edits that cannot change it.
+
+        `threat="modify"` counts rows changed in place.
+        """
+        return answer(self._election(X), self.classes_, Effort(), **options)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        source: Source | None = None,
+        provenance: Provenance | None = None,
+    ) -> None:
+        """Write a file for `load_model` and `fastcert predict`. It holds every training row's embedding.
+
+        The keywords are as for `CertifiedBaggingClassifier.save`.
+        """
+        check_is_fitted(self, "_rows")
+        if (nearness := self.nearness_) is None:
+            raise ValueError(f"the threshold has not been chosen yet; {_REMEDY}")
+        arrays, rule = {"rows": self._rows, "labels": self._labels}, dict(vars(nearness))
+        if isinstance(nearness, Ranked):
+            arrays |= {name: rule.pop(name) for name in ("centre", "reference")}
+        header = {"voters": NEIGHBORS, "aggregation": NEIGHBORS, "source": source}
+        parts.save(
+            path,
+            self,
+            self._classes,
+            arrays,
+            provenance=merged(self._provenance, provenance),
+            **header,
+            **rule,
+        )
+
     def certify(
         self, X: Any, y: ArrayLike | None = None, r: int | Iterable[int] | None = None, **options: Any
     ) -> Certificate | Curve:
@@ -131,8 +171,7 @@ class CertifiedNeighborsClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         """Write the counts as an .npz for `fastcert bound`, with the samples' `ids` and any `provenance`."""
         check_writable(path)
-        ballots, given = self._election(X, y), provenance or Provenance()
-        own = ballots.provenance
+        ballots = self._election(X, y)
         save_votes(
             path,
             counts=ballots.votes,
@@ -140,9 +179,7 @@ class CertifiedNeighborsClassifier(ClassifierMixin, BaseEstimator):
             classes=ballots.classes,
             open_classes=ballots.open_classes,
             ids=ids,
-            provenance=Provenance(
-                own.trusted + given.trusted, tuple(dict(own.facts + given.facts).items()), given.reading
-            ),
+            provenance=merged(ballots.provenance, provenance),
         )
 
     def _election(self, X: Any, y: ArrayLike | None = None) -> Ballots:
@@ -164,7 +201,7 @@ class CertifiedNeighborsClassifier(ClassifierMixin, BaseEstimator):
             n_classes=n_classes,
             aggregation=NEIGHBORS,
             open_classes=self._classes.open,
-            provenance=Provenance(trusted, facts),
+            provenance=Provenance(trusted, facts, self._provenance.reading),
         )
 
     def _fix_nearness(self, rows: np.ndarray, reference: np.ndarray, fewest: int) -> Ranked:

@@ -67,7 +67,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
 
 @dataclass
-class _Numeric:
+class Numeric:
     mean: float
     deviation: float
 
@@ -86,13 +86,19 @@ class _Categorical:
         return (found[:, None] == np.arange(len(self.names))) * 1.0
 
 
-def _fit_column(column: pd.Series) -> _Numeric | _Categorical:
+def column_cells(column: pd.Series) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Each cell's position among the distinct cells, and what those are as numbers and as categories."""
+    positions, cells = distinct_cells(column)
+    return positions, _numbers(cells), list(map(str, cells))
+
+
+def _fit_column(column: pd.Series) -> Numeric | _Categorical:
     positions, cells = distinct_cells(column)
     numbers = _numbers(cells)[positions]
     numbers = numbers[~np.isnan(numbers)]
     if len(numbers) > np.array([isinstance(cell, str) for cell in cells])[positions].sum():
         # A constant column may have a deviation of rounding error rather than zero.
-        return _Numeric(numbers.mean(), numbers.std() if np.ptp(numbers) and numbers.std() else np.inf)
+        return Numeric(numbers.mean(), numbers.std() if np.ptp(numbers) and numbers.std() else np.inf)
     names, counts = np.unique(np.array(list(map(str, cells)), object)[positions], return_counts=True)
     return _Categorical(names[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]])
 
