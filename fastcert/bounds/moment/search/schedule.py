@@ -33,6 +33,8 @@ class Search:
         self.prover = Prover(self.root.node)
         self.program, self.n = self.prover.program, len(self.prover.program.groups)
         self.n_clusters = min(self.n, costs.CLUSTERS)
+        self.leeway = 2.0
+        """How many times its nominal time a deadline leaves for a proof. A late one is worth nothing."""
         self.notes: list[str] = []
         """What held the bound down."""
 
@@ -43,6 +45,8 @@ class Search:
         if effort.seconds_left < 2 * costs.moment_setup_seconds(self.program.gain.size):
             self.notes.append(NO_TIME)
             return
+        while self.n_clusters > 64 and 20 * self._proof_seconds(0) > effort.seconds_left:
+            self.n_clusters //= 2
         # The pairs cost the square of the clusters times the rank, and the rest is linear in the variables.
         rank = self._rank(8, 160 if self.n <= 500 else 64 if self.n <= 1500 else 32)
         ascent, room = (
@@ -70,7 +74,7 @@ class Search:
             ascent, room = Ascent(self.program, point.widened(rank), self._jobs(effort)), self._room(effort)
             ascent.spread()
             ascent.flips.screen(room[0])
-            steps, began, done, idle = 300, time.time(), 0, 0
+            steps, began, done, idle = 120, time.time(), 0, 0
             fit = self._before_proof(ascent, effort).seconds_left / self._step_seconds(ascent)
             while idle < 4 and fit > _LEAST_STEPS / 2:
                 before, steps = self.root.node.most, int(fit if fit < 2 * steps else steps)
@@ -80,7 +84,7 @@ class Search:
                 # An epoch pays only at its end, so the last one is cut to fit.
                 done, steps = done + steps, steps * 3 // 2
                 fit = 0.95 * self._before_proof(ascent, effort).seconds_left * done / (time.time() - began)
-        if self.n <= costs.CLUSTERS:
+        if self.n == self.n_clusters:
             yield from branch(self.root, effort)
 
     def _epoch(self, ascent: Ascent, steps: int, room: tuple[float, str], effort: Effort) -> bool:
@@ -112,15 +116,23 @@ class Search:
             if effort.spent:
                 break
             ascent.maximise(final // n_proofs, ascending)
+            began = time.time()
             self.root.certify(self.prover, ascent, effort)
+            self.leeway = max(1.0, 2 * (time.time() - began) / self._proof_seconds(len(flips.in_use)))
             if ascending.spent:
                 break
         return not (hurried or effort.spent)
 
     def _room(self, effort: Effort) -> tuple[float, str]:
         """The most constraints that the proof has the memory and the time for, and a note for that cap."""
-        n_all, seconds = len(self.program.rhs), 0.3 * effort.seconds_left
-        in_time = bisect(range(1, n_all + 1), seconds, key=self._proof_seconds)
+        n_all, seconds = len(self.program.rhs), effort.seconds_left
+
+        def needed(n_in_use: int) -> float:
+            """An ascent that is cut too short proves nothing, however many constraints it has."""
+            ascent = _LEAST_STEPS * costs.ascent_step_seconds(self.n, self.n_clusters, n_in_use, FLOATS)
+            return 3 * self._proof_seconds(n_in_use) + ascent / min(effort.jobs, 1.5) / 2
+
+        in_time = bisect(range(1, n_all + 1), seconds, key=needed)
         in_memory = math.inf if self.n <= costs.MOST_ORDER else costs.MOST_ORDER - self.n_clusters
         if in_time < min(in_memory, n_all):
             return in_time, NO_TIME
@@ -130,7 +142,9 @@ class Search:
         )
 
     def _before_proof(self, ascent: Ascent, effort: Effort) -> Effort:
-        return effort.within(effort.seconds_left - 1.3 * self._proof_seconds(len(ascent.flips.in_use)))
+        return effort.within(
+            effort.seconds_left - self.leeway * self._proof_seconds(len(ascent.flips.in_use))
+        )
 
     def _rank(self, per_attack: float, most: int) -> int:
         """The optimum mixes nearly disjoint attacks, so its rank grows with how many of them fit."""
