@@ -16,7 +16,7 @@ TOO_WEAK = "the multipliers do not prove it"
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(moment, "_PANEL", 5)
+    monkeypatch.setattr(moment, "_PANEL", 3)
     monkeypatch.setattr(moment, "_BLOCK_CELLS", 20)
 
 
@@ -76,6 +76,8 @@ def test_the_allowance_for_rounding_has_every_term(seed, clusters, monkeypatch):
     monkeypatch.setattr(
         moment, "_is_negative", lambda form, groups, widths, allowance: seen.append((form[-1, -1], allowance))
     )
+    constants, real = [], moment._Sum.corner
+    monkeypatch.setattr(moment._Sum, "corner", lambda total: constants.append(real(total)) or constants[-1])
     program, m = random_case(seed, clusters)
     for roundoff in 0, 2.0**-20:
         monkeypatch.setattr(moment, "_ROUNDOFF", roundoff)
@@ -89,12 +91,16 @@ def test_the_allowance_for_rounding_has_every_term(seed, clusters, monkeypatch):
     assert (corner - bare) / error == pytest.approx(terms / 50)
     rest = pairs if clusters == "few" else pairs - np.diag(m.diagonal)
     squares += np.sum((linear + m.diagonal * (1 - 2 * fill)) ** 2 / diagonal) / 4 / 50
-    constant = fill @ pairs @ fill + m.diagonal @ (fill - fill**2) - 50 + error * terms
     squares += np.linalg.norm(rest / np.sqrt(np.outer(diagonal, diagonal))) + (
         11 if clusters == "few" else N + 1
     )
-    # The corner also has the samples' own constants, which are smaller than their weight.
-    assert allowance / error - squares == pytest.approx(abs(constant) / 50, abs=program.weight[:3].sum() / 50)
+    assert allowance / error == pytest.approx(squares + abs(constants[-1]))
+
+
+def test_no_cluster_may_span_any_two_of_three_groups():
+    program, m = random_case(0, "few")
+    program = replace(program, groups=np.repeat([0, 1, 2], [7, 2, 3]), quotas=np.array([2, 1, 1]))
+    assert verdict(program, m, 1000) == DISORDER
 
 
 def test_the_matrix_must_be_negative_by_the_allowance():

@@ -31,7 +31,7 @@ from tests.majorant import (
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(forms, "_PANEL", 5)
+    monkeypatch.setattr(forms, "_PANEL", 3)
     monkeypatch.setattr(forms, "_TILE", 3)
     monkeypatch.setattr(forms, "_BLOCK_SAMPLES", 2)
     monkeypatch.setattr(forms, "_BLOCK_CELLS", 1)
@@ -101,7 +101,7 @@ def test_a_form_that_is_not_concave_or_not_a_number_proves_nothing(clusters):
         entry("diagonal", 1, 0),
         entry("clusters", 0, 2),
         lambda m: {"clusters": 3 - m.clusters},
-        lambda m: {"clusters": m.clusters + (m.clusters > 2), "pairs": np.zeros(10)},
+        lambda m: {"clusters": m.clusters + (m.clusters > 0), "pairs": np.zeros(10)},
         lambda m: {"pair_unit": -1.0},
     ],
 )
