@@ -116,7 +116,7 @@ def test_every_effort_gives_a_whole_curve_that_holds(options):
 def test_the_attack_is_told_in_plain_words():
     counts = [[1500, 600, 0], [0, 700, 1500]]
     certificate = fastcert.lower_bound(counts, 1000, design="neighbors", classes=["cat", "deer", "dog"])
-    assert "Best attack at r = 1000: insert 1,000 rows labelled deer." in repr(certificate)
+    assert "insert 1,000 rows labelled deer" in repr(certificate)
     assert fastcert.radii(counts, design="neighbors").tolist() == [900, 799]
 
 

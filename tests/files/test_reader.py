@@ -161,7 +161,7 @@ def archive(file, name, content):
         (lambda f: archive(f, "[Content_Types].xml", ""), "Excel workbook"),
         (lambda f: np.savez(f, a=VOTES, b=VOTES), "no array named 'votes' or 'scores'; it holds 'a', 'b'"),
         (lambda f: np.savez(f, labels=LABELS), "no array named 'votes'"),
-        (lambda f: np.savez(f, counts=VOTES), "no array named 'votes'"),
+        (lambda f: np.savez(f, counts=VOTES), "holds counts, not members"),
         (lambda f: [np.save(f, VOTES) for _ in range(2)], "a second array"),
         (FRAME.to_json(orient="records", lines=True), "it is JSON"),
         (PLAIN.to_json(orient="values"), "it is JSON"),
