@@ -23,6 +23,11 @@ def weigh(setting: Setting, labels: np.ndarray | None) -> np.ndarray:
     total, draws, constant = setting.n_samples, None, None
     if metric == "robustness" or setting.aggregation == MEDIAN:
         require(metric in ("robustness", "accuracy"), f"a regression has no {metric} metric")
+        if metric == "accuracy" and labels is not None:
+            width = (setting.tolerance or 0) + (setting.relative_tolerance or 0) * np.abs(labels)
+            # Walk along the intervals' ends. Where two meet, one opens before the other closes.
+            ends = np.argsort(np.append(labels - width, labels + width), kind="stable")
+            constant = int(np.where(ends < len(labels), 1, -1).cumsum().max())
     elif metric == "recall":
         weight *= labels == setting.target
         total = int(weight.sum())

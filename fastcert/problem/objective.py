@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastcert.problem.rules.base import Tolerance
 from fastcert.records.ballots import Ballots
 from fastcert.records.names import MEDIAN
 
@@ -29,6 +30,15 @@ class Objective:
 
 def counting(metric: str, n_samples: int, constant: int | None = None) -> Objective:
     return Objective(metric, np.broadcast_to(np.int64(1), n_samples), n_samples, n_samples, constant)
+
+
+def within(labels: np.ndarray, tolerance: Tolerance) -> Objective:
+    """Accuracy in regression. The best constant is the point that lies in the most labels' intervals."""
+    width = tolerance.absolute + tolerance.relative * np.abs(labels)
+    lows, highs = np.sort(labels - width), np.sort(labels + width)
+    return counting(
+        "accuracy", len(labels), int((np.arange(1, len(lows) + 1) - np.searchsorted(highs, lows)).max())
+    )
 
 
 def by_labels(metric: str, labels: np.ndarray, target: int | None) -> Objective:

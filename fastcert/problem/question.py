@@ -54,8 +54,10 @@ class Question(ABC):
             raise ValueError(f"the metric {metric!r} needs labels")
         if self.tolerance and metric in ("balanced", "recall"):
             raise ValueError(f"the metric {metric!r} is for classes, not for regression")
-        if labels is None or self.tolerance:
+        if labels is None:
             return objectives.counting(metric, self.ballots.n_samples)
+        if self.tolerance:
+            return objectives.within(labels, self.tolerance)
         if target is not None:
             named = encode(np.array([target], object), "the class")
             target = Classes(classes, positional=classes is None).indices(named)[int(named.codes[0])]

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import fastcert
+from fastcert.checker import verify
 from fastcert.problem.future import future_share
 from fastcert.records.claims import Claim
 from fastcert.records.names import METHODS
@@ -57,6 +58,15 @@ def test_a_certificate_is_set_beside_the_best_constant_answer():
         in text
     )
     assert "scores 50.00%" in repr(fastcert.lower_bound(votes, 0, labels, metric="balanced"))
+
+
+@pytest.mark.parametrize("within", [{"tolerance": 2}, {"tolerance": 0}, {"relative_tolerance": 0.25}])
+def test_the_best_constant_in_regression(within):
+    labels = np.random.default_rng(0).integers(-20, 40, 60)
+    width = within.get("tolerance", 0) + within.get("relative_tolerance", 0) * abs(labels)
+    curve = fastcert.certify(np.tile(labels[:, None], 3), [0], labels, **within)
+    assert curve.setting.constant == max((abs(c - labels) <= width).sum() for c in np.arange(-30, 60, 0.25))
+    assert {finding.status for finding in verify(curve, curve.source.ballots)} == {"checked"}
 
 
 def test_a_class_is_named_as_the_user_names_it():
