@@ -201,7 +201,6 @@ class Bagging(Polling, MetaEstimatorMixin, BaseEstimator):
         learner, unit = self._boosted(), unit_of(keys, unit, design.name)
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        trusted = trusted_parts(learner.fitted_parts(), self.trusted)
         self.encoder_ = encoder = None if self.encoder is None else as_encoder(self.encoder)
         X = X if encoder else self._validate(X, reset=True)
         rows = read_rows(X, y, self._declared(), keys=keys, encoder=encoder, progress=self.verbose)
@@ -209,6 +208,8 @@ class Bagging(Polling, MetaEstimatorMixin, BaseEstimator):
         training = Training(
             learner, design, rows.X, rows.labels, rows.classes, positions, rows.keys, self.member_seed
         )
+        # Only now has the learner checked its settings, without which it cannot be searched.
+        trusted = trusted_parts(learner.fitted_parts(), self.trusted)
         member = self._member()
         name = repr(member) if isinstance(member, LinearLearner) else type(member).__name__
         facts = ("member", name), ("seed", str(self.random_state)), *rows.facts
