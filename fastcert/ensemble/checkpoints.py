@@ -84,7 +84,7 @@ class Checkpoints:
                 subsets = [self.training.subset(member) for member in stack]
                 bank = self.training.learner.fit_stack(subsets, self.training.classes)
                 same = np.array_equal(
-                    bank.votes(self.X_test, ranked=self.ranked).ballots, found[stack].ballots
+                    bank.votes(self.X_test, ranked=self.ranked).ballots, found[stack].ballots, equal_nan=True
                 )
             if not same:
                 self.clear()

@@ -53,6 +53,14 @@ def test_bad_targets_cost_their_own_rows_alone(table):
     assert np.array_equal(outputs("--model tree"), clean)
 
 
+@pytest.mark.parametrize("model", ["forest", "ridge"])
+def test_a_huge_target_spoils_one_member(model):
+    clean = outputs(f"--model {model}")
+    with Path("train.csv").open("a") as file:
+        file.write("3,a,1.7e308\n")
+    assert (outputs(f"--model {model}") != clean).any(axis=0).sum() == 1
+
+
 def test_the_user_can_say_that_few_numbers_are_a_quantity(table):
     table.assign(price=table["price"] // 100).to_csv("train.csv", index=False)
     assert "classes" in run(f"{TRAIN} --model tree").stdout

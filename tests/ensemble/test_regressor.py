@@ -3,10 +3,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from sklearn.base import clone
-from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_regression
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastcert import CertifiedBaggingRegressor, certified_scorer
@@ -80,9 +78,14 @@ def test_empty_and_failed_members_lie_below_and_above_in_turn():
         assert np.array_equal(outputs[vacant] > 0, np.flatnonzero(vacant) % 2)
 
 
+class Patchy(Ridge):
+    def predict(self, X):
+        return np.where(X[:, 0] > 2, np.nan, super().predict(X))
+
+
 def test_a_stopped_run_resumes_and_gives_a_file_for_bound(tmp_path, monkeypatch):
     model, path = (
-        CertifiedBaggingRegressor(TransformedTargetRegressor(transformer=StandardScaler())),
+        CertifiedBaggingRegressor(Patchy()),
         tmp_path / "v.npz",
     )
     save, saved = Checkpoints.save, []
@@ -98,7 +101,7 @@ def test_a_stopped_run_resumes_and_gives_a_file_for_bound(tmp_path, monkeypatch)
         model.train_to_file(path, X, Y, X, Y)
     model.train_to_file(path, X, Y, X, Y)
     assert saved == list(range(10))
-    assert np.array_equal(np.load(path)["predictions"], model.fit(X, Y).outputs(X))
+    assert np.array_equal(np.load(path)["predictions"], model.fit(X, Y).outputs(X), equal_nan=True)
     result = CliRunner().invoke(
         main, ["bound", str(path), "--tolerance", "9", "--r", "2", "--format", "json"]
     )
