@@ -11,7 +11,7 @@ import click
 
 from fastcert import __version__
 
-COMMANDS = ("bound", "radii", "compare", "verify", "sbag", "train", "demo")
+COMMANDS = ("bound", "radii", "compare", "verify", "sbag", "size", "train", "predict", "demo")
 INTERRUPTED = 130
 
 

@@ -17,12 +17,15 @@ from click.core import ParameterSource
 from fastcert import __version__
 from fastcert.cli.cluster import cluster
 from fastcert.cli.inputs import options
+from fastcert.cli.outputs import check_apart
+from fastcert.files.atomic import check_writable
 from fastcert.records.names import DESIGNS
 
 if TYPE_CHECKING:
     from fastcert.ensemble.sources import Split
 
-_SOURCE = click.Path(exists=True, path_type=Path)
+_FILE = click.Path(dir_okay=False, path_type=Path)
+SOURCE = click.Path(exists=True, path_type=Path)
 _NOT_FOR_NEIGHBORS = (
     "contributor",
     "balance",
@@ -37,22 +40,41 @@ _NOT_FOR_NEIGHBORS = (
 )
 
 
-def _check_output(context: click.Context, option: click.Parameter, path: Path) -> Path:
-    if path.suffix != ".npz":
+def _check_output(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix != ".npz":
         raise click.BadParameter(f"{path} must end in .npz")
     return path
 
 
-# All but `output` and `scheduler` are named as `CertifiedBaggingClassifier` names them.
-ensemble_options = options(
-    click.option(
+def _output_option(*, required: bool) -> Any:
+    return click.option(
         "-o",
         "--output",
-        type=click.Path(dir_okay=False, path_type=Path),
-        required=True,
+        type=_FILE,
+        required=required,
         callback=_check_output,
-        help="The .npz to write.",
-    ),
+        help="The .npz of votes to write.",
+    )
+
+
+processes_option = click.option(
+    "--jobs",
+    "-j",
+    "n_jobs",
+    type=click.IntRange(1),
+    callback=lambda context, option, jobs: jobs or -1,
+    metavar="N",
+    show_default="all cores",
+    help="Processes to use.",
+)
+progress_option = click.option(
+    "--progress/--no-progress",
+    "verbose",
+    default=lambda: sys.stderr.isatty(),
+    help="Show a progress bar. By default, only on a terminal.",
+)
+# All but `scheduler` are named as `CertifiedBaggingClassifier` names them.
+_member_options = options(
     click.option(
         "--members",
         "n_estimators",
@@ -103,24 +125,11 @@ ensemble_options = options(
         metavar="N",
         help="Fixes the members' seeds instead, and leaves their rows to --seed.",
     ),
-    click.option(
-        "--jobs",
-        "-j",
-        "n_jobs",
-        type=click.IntRange(1),
-        callback=lambda context, option, jobs: jobs or -1,
-        metavar="N",
-        show_default="all cores",
-        help="Processes to use.",
-    ),
+    processes_option,
     click.option("--scheduler", metavar="ADDRESS", help="Train on the Dask cluster at this address."),
-    click.option(
-        "--progress/--no-progress",
-        "verbose",
-        default=lambda: sys.stderr.isatty(),
-        help="Show a progress bar. By default, only on a terminal.",
-    ),
+    progress_option,
 )
+ensemble_options = options(_output_option(required=True), _member_options)
 
 
 # Named as `sources.options.Options` names them.
@@ -170,7 +179,7 @@ source_options = options(
         "or that no cell holds one. By default such rows are set aside.",
     ),
 )
-_READING = (
+READING = (
     "target",
     "task",
     "text",
@@ -185,10 +194,10 @@ _READING = (
 
 
 @click.command(short_help="Train a certifiable ensemble on a table, images or arrays.")
-@click.argument("source", type=_SOURCE)
+@click.argument("source", type=SOURCE)
 @click.option(
     "--test",
-    type=_SOURCE,
+    type=SOURCE,
     metavar="SOURCE",
     help="The rows to vote on. By default an .npz's x_test, or else a fifth of SOURCE is held out.",
 )
@@ -207,7 +216,11 @@ _READING = (
     metavar="X",
     help="For neighbors, the least cosine at which a row votes. By default it is chosen on the test rows.",
 )
-@ensemble_options
+@_output_option(required=False)
+@click.option(
+    "--save", type=_FILE, metavar="MODEL", help="Write the ensemble itself, for `fastcert predict`."
+)
+@_member_options
 @click.option(
     "--membership",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -221,22 +234,22 @@ def train(
     model: str | None,
     balance: bool,
     similarity: float | None,
-    output: Path,
+    output: Path | None,
+    save: Path | None,
     scheduler: str | None,
     **settings: Any,
 ) -> None:
-    """Train an ensemble on SOURCE, and save its votes for `fastcert bound`.
+    """Train an ensemble on SOURCE, and save its votes for `fastcert bound`, or itself, or both.
 
     SOURCE is a CSV table, a folder of images with a subfolder for each class, or an .npz with x_train and
     y_train. Any row of it may be an attacker's. One that cannot be read is set aside and counted, and nothing
-    is fitted on more than one member's rows. A run that was stopped goes on from where it was when the same
-    command is given again.
+    is fitted on more than one member's rows. Without --save, a run that was stopped goes on from where it was
+    when the same command is given again.
     """
     from fastcert.ensemble.designs import as_design
     from fastcert.ensemble.sources import load_split
     from fastcert.ensemble.sources.members import default_model
     from fastcert.ensemble.tables.words import listed
-    from fastcert.files.atomic import check_writable
     from fastcert.files.reader import read_membership
 
     # Bad settings are refused before a large source is read.
@@ -244,9 +257,9 @@ def train(
     settings["membership"] = settings["membership"] and read_membership(settings["membership"])
     described = "design", "n_estimators", "max_samples", "random_state", "membership"
     settings["n_estimators"] = as_design(*(settings[name] for name in described)).n_members
-    check_writable(output)
-    reading = {name: settings.pop(name) for name in _READING}
-    with _one_line_warnings():
+    _check_files(output, save, [source, test or source])
+    reading = {name: settings.pop(name) for name in READING}
+    with one_line_warnings():
         split = load_split(
             source,
             test=test,
@@ -257,23 +270,48 @@ def train(
         for notice in split.notices:
             click.echo(notice, err=True)
         if split.source.regression:
-            _refuse_for_regression(model, balance, settings["aggregation"])
+            refuse_for_regression(model, balance, settings["aggregation"])
         if model == "neighbors":
-            done = _count_neighbors(split, similarity, output)
+            done = _count_neighbors(split, similarity, output, save)
         else:
             with cluster(scheduler):
                 done = _train_members(
-                    split, model or default_model(split.source, balance=balance), balance, output, settings
+                    split,
+                    model or default_model(split.source, balance=balance),
+                    balance,
+                    output,
+                    save,
+                    settings,
                 )
     tested, regression = split.test.rows, split.source.regression
     task = "regression by their median" if regression else f"classes {listed(split.classes)}"
     click.echo(
         f"{done} {len(split.train):,} rows of {split.train.X.shape[1]:,} "
-        f"{'features' if split.source.raw else 'columns'}; {task}.\n"
-        f"Saved their votes on {len(tested):,} {'unlabelled' if tested.labels is None else 'test'} rows "
-        f"{split.test.origin}.\n"
-        f"Next: fastcert bound {shlex.quote(str(output))}{' --relative-tolerance 0.1' * regression}"
+        f"{'features' if split.source.raw else 'columns'}; {task}."
     )
+    rows = f"{len(tested):,} {'unlabelled' if tested.labels is None else 'test'} rows {split.test.origin}"
+    if output:
+        click.echo(
+            f"Saved their votes on {rows}.\n"
+            f"Next: fastcert bound {shlex.quote(str(output))}{' --relative-tolerance 0.1' * regression}"
+        )
+    elif split.test.cut:
+        click.echo(f"The model did not learn from the {rows}; -o saves the votes on them.")
+    if save:
+        command = f"fastcert predict {shlex.quote(str(save))} SOURCE{' --r 1' * regression}"
+        click.echo(f"Saved the model. To use it: {command}")
+
+
+def _check_files(output: Path | None, save: Path | None, sources: list[Path]) -> None:
+    if not (paths := [path for path in (output, save) if path]):
+        raise click.UsageError(
+            "give -o VOTES.npz (--output) for the votes, --save MODEL for the model, or both"
+        )
+    if output and save and output.resolve() == save.resolve():
+        raise click.UsageError("-o and --save name the same file")
+    check_apart(paths, sources)
+    for path in paths:
+        check_writable(path)
 
 
 def _refuse_unused(names: tuple[str, ...], model: str | None) -> None:
@@ -285,7 +323,7 @@ def _refuse_unused(names: tuple[str, ...], model: str | None) -> None:
             )
 
 
-def _refuse_for_regression(model: str | None, balance: bool, aggregation: str) -> None:
+def refuse_for_regression(model: str | None, balance: bool, aggregation: str) -> None:
     given = {
         f"--model {model}": model in ("logistic", "centroid", "neighbors"),
         "--balance": balance,
@@ -297,10 +335,10 @@ def _refuse_for_regression(model: str | None, balance: bool, aggregation: str) -
         )
 
 
-def _train_members(split: Split, model: str, balance: bool, output: Path, settings: dict[str, Any]) -> str:
-    from fastcert.ensemble.classifier import CertifiedBaggingClassifier
-    from fastcert.ensemble.regressor import CertifiedBaggingRegressor
-    from fastcert.ensemble.sources.members import member_for
+def _train_members(
+    split: Split, model: str, balance: bool, output: Path | None, save: Path | None, settings: dict[str, Any]
+) -> str:
+    from fastcert.ensemble.sources.members import ensemble_for
 
     if settings["n_averaged"] > 1 and model not in ("forest", "tree"):
         raise ValueError("--boost needs --model forest or tree: no other member depends on its seed")
@@ -311,29 +349,24 @@ def _train_members(split: Split, model: str, balance: bool, output: Path, settin
         X, X_test = (X.set_axis(X.columns[X.columns.notna()], axis=1) for X in (X, X_test))
         # Every member reads the test rows, and categories save each from finding their distinct values.
         X_test = X_test.astype(dict.fromkeys(source.columns, "category") if source.raw else "category")
-    member = member_for(source, model, balance=balance)
-    ensemble = (
-        CertifiedBaggingRegressor(
-            member, **{name: settings[name] for name in settings.keys() - {"aggregation"}}
+    ensemble = ensemble_for(source, model, balance=balance, **settings)
+    rows = {
+        "keys": split.keys,
+        "unit": split.unit,
+        "positions": split.positions if settings["design"] == "bootstrap" else None,
+    }
+    member = {"auto": "centroid or ridge"}.get(model, model) + ", balanced" * balance
+    if output and not save:
+        ensemble.train_to_file(
+            output, X, split.labels, X_test, tested.labels, **rows, **_records(split, member)
         )
-        if source.regression
-        else CertifiedBaggingClassifier(member, classes=source.schema.classes, **settings)
-    )
-    ensemble.train_to_file(
-        output,
-        X,
-        split.labels,
-        X_test,
-        tested.labels,
-        keys=split.keys,
-        unit="row" if split.train.contributors is None else "contributor",
-        positions=split.positions if settings["design"] == "bootstrap" else None,
-        **_records(split, {"auto": "centroid or ridge"}.get(model, model) + ", balanced" * balance),
-    )
+    else:
+        ensemble.check_savable()
+        _write(ensemble.fit(X, split.labels, **rows), split, member, output, save)
     return f"Trained {settings['n_estimators']:,} members on"
 
 
-def _count_neighbors(split: Split, similarity: float | None, output: Path) -> str:
+def _count_neighbors(split: Split, similarity: float | None, output: Path | None, save: Path | None) -> str:
     from fastcert.ensemble.neighbors import CertifiedNeighborsClassifier
 
     tested = split.test.rows
@@ -346,8 +379,19 @@ def _count_neighbors(split: Split, similarity: float | None, output: Path) -> st
         raise ValueError("neighbors need --similarity, or --test rows that no attacker wrote to choose it on")
     neighbors = CertifiedNeighborsClassifier(similarity, classes=split.source.schema.classes)
     neighbors.fit(split.train.X, split.labels, reference=tested.X)
-    neighbors.save_votes(output, tested.X, tested.labels, **_records(split, "neighbors"))
+    _write(neighbors, split, "neighbors", output, save)
     return "Counted neighbors among"
+
+
+def _write(fitted: Any, split: Split, member: str, output: Path | None, save: Path | None) -> None:
+    records, tested = _records(split, member), split.test.rows
+    if save:
+        # The model will answer for other rows, so it keeps nothing that was said of these test rows.
+        facts = tuple(fact for fact in records["provenance"].facts if not fact[0].startswith("test "))
+        provenance = replace(split.provenance, facts=facts, reading=tuple(split.source.description()))
+        fitted.save(save, source=split.source, provenance=provenance)
+    if output:
+        fitted.save_votes(output, tested.X, tested.labels, **records)
 
 
 def _records(split: Split, member: str) -> dict[str, Any]:
@@ -360,7 +404,7 @@ def _records(split: Split, member: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _one_line_warnings() -> Iterator[None]:
+def one_line_warnings() -> Iterator[None]:
     """Say each warning once, however many members give it."""
     with warnings.catch_warnings(record=True) as caught:
         yield

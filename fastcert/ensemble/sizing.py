@@ -127,7 +127,7 @@ def choose_size(
     X: Any,
     y: ArrayLike,
     X_val: Any,
-    y_val: ArrayLike,
+    y_val: ArrayLike | None,
     r: int,
     *,
     sizes: Iterable[int] | None = None,
@@ -160,8 +160,10 @@ def choose_size(
     if y_val is None:
         raise ValueError("the validation rows need labels")
     r, classifies = as_whole("r", r, least=0), is_classifier(estimator)
-    if not classifies and options.get("tolerance") is options.get("relative_tolerance") is None:
-        raise ValueError("a regression needs a tolerance (--tolerance or --relative-tolerance)")
+    if classifies != (options.get("tolerance") is options.get("relative_tolerance") is None):
+        raise ValueError(
+            "a regression needs a tolerance (--tolerance or --relative-tolerance), and classes take none"
+        )
     by_row = keys is None or unit == "row"
     if neighbors and not (classifies and by_row):
         raise ValueError("neighbours are for classes, and cannot count contributors")

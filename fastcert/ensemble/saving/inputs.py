@@ -47,7 +47,11 @@ def read_samples(X: Any, source: Source | None, estimator: Any) -> Samples:
 
 def _unlabelled(source: Source) -> Source:
     """New rows may have blank or unknown labels, which are none of our business."""
-    changes = {"target": _NO_COLUMN} if isinstance(source.schema, Schema) else {"classes": None}
+    changes: dict[str, Any] = (
+        {"target": _NO_COLUMN} if isinstance(source.schema, Schema) else {"classes": None}
+    )
+    if isinstance(source.schema, ArraySchema):
+        changes["regression"] = False
     return msgspec.structs.replace(source, schema=msgspec.structs.replace(source.schema, **changes))
 
 

@@ -8,8 +8,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
+from fastcert.ensemble.bagging import Bagging
+from fastcert.ensemble.classifier import CertifiedBaggingClassifier
 from fastcert.ensemble.learners import LinearLearner
-from fastcert.ensemble.regressor import ridge
+from fastcert.ensemble.regressor import CertifiedBaggingRegressor, ridge
 from fastcert.ensemble.sources.source import Source
 from fastcert.ensemble.tables.encoder import TableEncoder, classifier
 
@@ -25,6 +27,18 @@ def default_model(source: Source, *, balance: bool = False) -> str:
     if embedded:
         return "logistic" if source.columns else "auto"
     return "logistic" if balance and source.columns else "forest"
+
+
+def ensemble_for(
+    source: Source, model: str, *, balance: bool = False, aggregation: str = "plurality", **settings: Any
+) -> Bagging:
+    """The classifier or the regressor, with such members and the estimator's other `settings`."""
+    member = member_for(source, model, balance=balance)
+    if source.regression:
+        return CertifiedBaggingRegressor(member, **settings)
+    return CertifiedBaggingClassifier(
+        member, classes=source.schema.classes, aggregation=aggregation, **settings
+    )
 
 
 def member_for(source: Source, model: str, *, balance: bool = False) -> Any:

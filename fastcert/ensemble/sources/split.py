@@ -51,6 +51,11 @@ class Split:
         return self.train.content if self.train.contributors is None else self.train.contributors
 
     @property
+    def unit(self) -> str:
+        """What a budget counts."""
+        return "row" if self.train.contributors is None else "contributor"
+
+    @property
     def positions(self) -> Positions:
         """Where the training rows stand in the source, so that a row that was set aside shifts no other."""
         return self.train.positions, self.train.n_positions
