@@ -1,5 +1,6 @@
 """The ascent's objective: the weight that flips, as the least majorants bound it at given moments."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -58,8 +59,9 @@ class Flips:
         if self.rlt:
             self.rlt.set_bases(self.x)
         flips, used = self._fit(self.awake, self.fit), self.in_use
+        pieces = product(self.parts, range(2))
         self.threads.map(
-            lambda part: self.gains.multiply_transposed(used, self.slack_gradient, part, gradient), self.parts
+            lambda at: self.gains.multiply_transposed(used, self.slack_gradient, *at, gradient), pieces
         )
         if self.rlt:
             self.rlt.add_gradient(self.samples.weight, gradient)
@@ -135,7 +137,13 @@ class Flips:
         self.weight_asleep = float(self.samples.weight.sum() - self.samples.weight[samples].sum())
 
     def _find_slacks(self, constraints: np.ndarray) -> None:
-        self.threads.map(lambda part: self.gains.multiply(constraints, self.x, part, self.slack), self.parts)
+        # A product with tables has the same sums however its lines are shared out.
+        shares = np.array_split(
+            constraints, -(-self.threads.jobs // len(self.parts)) if self.gains.coded else 1
+        )
+        self.threads.map(
+            lambda at: self.gains.multiply(at[0], self.x, at[1], self.slack), product(shares, self.parts)
+        )
         self.slack[constraints, 0] -= self.program.rhs[constraints]
 
     def _fit(self, samples: np.ndarray, fit: majorants.Majorants) -> float:

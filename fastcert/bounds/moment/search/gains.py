@@ -27,15 +27,24 @@ class Gains:
         for some in chunks(len(lines), 128):
             out[lines[some], columns] = self.gain[lines[some]].astype(np.float32) @ x[:, columns]
 
-    def multiply_transposed(self, lines: np.ndarray, y: np.ndarray, part: int, out: np.ndarray) -> None:
-        """`out = gain[lines].T @ y[lines]`."""
+    def multiply_transposed(
+        self, lines: np.ndarray, y: np.ndarray, part: int, half: int, out: np.ndarray
+    ) -> None:
+        """`out = gain[lines].T @ y[lines]`, for one `half` of the variables."""
         if self.coded:
-            products.multiply_transposed(self.coded, lines, y, part, out, _tables(len(lines)))
+            passes = np.array_split(self.coded.codes, 2)
+            first = half * len(passes[0]) * products.TABLES * self.coded.digits
+            coded = self.coded._replace(codes=passes[half])
+            products.multiply_transposed(coded, lines, y, part, out[first:], _tables(len(lines)))
             return
-        columns = slice(part * FLOATS, (part + 1) * FLOATS)
-        out[:, columns] = 0
+        variables, columns = (
+            chunks(len(out), -(-len(out) // 2))[half],
+            slice(part * FLOATS, (part + 1) * FLOATS),
+        )
+        out[variables, columns] = 0
         for some in chunks(len(lines), 128):
-            out[:, columns] += self.gain[lines[some]].astype(np.float32).T @ y[lines[some], columns]
+            gain = self.gain[lines[some], variables].astype(np.float32)
+            out[variables, columns] += gain.T @ y[lines[some], columns]
 
 
 def _encode(gain: np.ndarray, base: int) -> products.Coded:

@@ -24,8 +24,9 @@ def scales(form: Form) -> Iterator[float]:
         low, high = (middle, high) if model.ceiling(middle) == math.inf else (low, middle)
         if high < 0.01:
             break
-    # The ceiling is convex in the scale. A model's pole lies a little short of the form's own.
-    step, best = 2e-4 if exact else 1.5e-3, math.inf
+    # The ceiling is convex in the scale. A model's pole lies a little short of the form's own, and a large
+    # form is dear to try twice.
+    step, best = 2e-4 if exact else 1.5e-3 if len(form.fixed) < 1500 else 6e-3, math.inf
     while (ceiling := model.ceiling(high * (1 + 2 * step))) < min(best, model.ceiling(high * (1 + step))):
         step, best = 2 * step, ceiling
     for _ in range(6):
