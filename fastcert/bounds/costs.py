@@ -163,7 +163,7 @@ def most_boxes(n_pairs: int, n_classes: int, unlimited: bool) -> int:
 
 SWEEP_SECONDS = 60.0
 """Without a time limit, more than 32 budgets that nominally take longer than this are not all solved."""
-KEPT_GAIN = 0.25
+KEPT_GAIN = 0.1
 """A budget is then left unsolved if it inherits this share of the gain of the next larger one."""
 MOST_BYTES = 8 << 30
 """For all the budgets that run at once on one machine."""

@@ -16,7 +16,7 @@ from fastcert.bounds.moment.search.pairs import Pairs
 from fastcert.records.proofs import Multipliers
 
 _MEMORY = 8
-_PAIR_PENALTY, _QUOTA_PENALTY = 20.0, 3.0
+_PAIR_PENALTY, _QUOTA_PENALTY = 20.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -70,10 +70,8 @@ class Ascent:
         self.flips.evaluate(self.gradient)
         fill, gain = program.fill, float(np.vdot(self.gradient[:, 1:], self.x[:, 1:]))
         self.curvature = max(gain, 0.1) / float(fill @ (1 - fill))
-        # The fewer members are controlled, the more pairs bind at once, so the softer each must be.
-        self.pair_penalty = (
-            _PAIR_PENALTY * max(0.0125, float(fill.mean())) * self.curvature / float(fill @ fill)
-        )
+        self.fill = float(fill.mean())
+        self.pair_curvature = max(0.0125, self.fill) * self.curvature / float(fill @ fill)
         self.quota_penalty = (_QUOTA_PENALTY * self.curvature / program.sizes[:, None]).astype(np.float32)
 
     def maximise(self, iterations: int, effort: Effort) -> None:
@@ -135,6 +133,14 @@ class Ascent:
             * np.fmax(self.radial, 0.1 * np.median(np.abs(self.radial)) + 1e-6 * self.curvature),
         )
 
+    def _pair_penalty(self) -> float:
+        """Softer when few are controlled, since more pairs then bind at once.
+
+        Harder on large clusters, whose members break a pair by amounts that partly cancel in their sum.
+        """
+        size = len(self.x) / len(self.point.pairs.factors)
+        return _PAIR_PENALTY * min(4, size) * min(1, 20 * self.fill * size) ** 1.3 * self.pair_curvature
+
     def _direction(self, gradient: np.ndarray) -> np.ndarray:
         if not self.n_seen:
             return gradient * (0.5 / self.curvature)
@@ -159,10 +165,7 @@ class Ascent:
     def _evaluate(self, units: np.ndarray) -> tuple[float, np.ndarray]:
         """The augmented Lagrangian and its gradient at `units`, which have been placed."""
         point, flips = self.point, self.flips.evaluate(self.gradient)
-        # A cluster's members break a pair by different amounts, which partly cancel in their sum.
-        value, self.pairs = point.pairs.penalise(
-            self.x, self.pair_penalty * min(4, len(units) / len(point.pairs.factors)), self.gradient
-        )
+        value, self.pairs = point.pairs.penalise(self.x, self._pair_penalty(), self.gradient)
         forces = point.quota_multipliers + self.quota_penalty * self.excess
         value -= float(np.vdot(forces + point.quota_multipliers, self.excess)) / 2
         vectors.pull_back(units, self.group_starts, forces, self.gradient, self.radial)

@@ -17,8 +17,8 @@ from fastcert.bounds.moment.search.branching import Branch, branch
 
 _OPENING = 5
 """The steps that show which samples are lost, and which variables move together."""
-_LEAST_STEPS = 76
-_FINAL = 0.25
+_LEAST_STEPS = 78
+_FINAL = 0.28
 """The share of an epoch in which the multipliers are held, so that the diagonal can settle."""
 _FEW_CONTROLLED = 50
 """With more, the integrality correction is too small to be worth a sample's RLT multipliers."""
