@@ -20,7 +20,7 @@ _OPENING = 5
 _LEAST_STEPS = 78
 _FINAL = 0.28
 """The share of an epoch in which the multipliers are held, so that the diagonal can settle."""
-_FEW_CONTROLLED = 50
+_FEW_CONTROLLED = 20
 """With more, the integrality correction is too small to be worth a sample's RLT multipliers."""
 NO_TIME = "the time limit cut the moment bound short"
 
@@ -60,7 +60,9 @@ class Search:
         ascent.maximise(_OPENING, effort.share(0.1))
         ascent.cluster(self.n_clusters)
         ascent.spread()
-        if not self._epoch(ascent, int(np.clip(affordable, _LEAST_STEPS, 200 + 4 * self.n)), room, effort):
+        # With few controlled the pairs' penalty is soft, so their multipliers take longer to build up.
+        least = _LEAST_STEPS * (2 if self.n_clusters == self.n and ascent.fill < 0.03 else 1)
+        if not self._epoch(ascent, int(np.clip(affordable, least, 200 + 4 * self.n)), room, effort):
             self.notes.append(NO_TIME)
 
     def later_bounds(self, effort: Effort) -> Iterator[int]:
