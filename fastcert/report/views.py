@@ -81,12 +81,11 @@ def curve_view(curve: Curve, *, figures: bool = True) -> View:
             *([] if (future := future_share(c)) is None else [wording.fraction(future)]),
             "yes" if c.exact else "no",
             c.method,
-            *[wording.attack_in_brief(c)] * attacks,
+            *[wording.attack(c, most=1)] * attacks,
         ]
         for c in curve
     ]
     notes = [wording.figures(curve)] * figures + wording.remarks(curve)
-    notes += ["The best attack inserts (+) and deletes (-) that many rows of each class."] * attacks
     columns += ["exact", "method", *["the attack's edits"] * attacks]
     table = Table(wording.title(setting), columns, rows, notes, terms=wording.terms(setting))
     more = (class_table(curve),) if curve.by_class else ()

@@ -100,30 +100,20 @@ def counts(n_samples: int, n_members: int) -> str:
     return ", ".join(counted(n, noun) for noun, n in sizes.items() if n)
 
 
-def attack(claim: Claim) -> str:
-    """The best attack on neighbours, in plain words."""
-    classes = claim.setting.classes
+def attack(claim: Claim, most: int | None = None) -> str:
+    """The best attack on neighbours in plain words, or the `most` largest of its steps."""
 
-    def step(verb: str, label: int, rows: int) -> str:
-        named = "with a new label" if label < 0 else f"labelled {classes[label] if classes else label}"
+    def step(rows: int, verb: str, label: int) -> str:
+        named = "with a new label" if label < 0 else f"labelled {class_name(claim.setting, label)}"
         return f"{verb} {counted(rows, 'row')} {named}"
 
-    steps = [step("insert", *pair) for pair in claim.inserted] + [
-        step("delete", *pair) for pair in claim.deleted
-    ]
-    return ", ".join(steps)
+    steps = [(n, "insert", c) for c, n in claim.inserted] + [(n, "delete", c) for c, n in claim.deleted]
+    told = [step(*parts) for parts in sorted(steps, reverse=True)[:most]]
+    return ", ".join(told + ["..."] * (len(told) < len(steps)))
 
 
 def class_name(setting: Setting, label: int) -> str:
     return "a new class" if label < 0 else setting.classes[label] if setting.classes else str(label)
-
-
-def attack_in_brief(claim: Claim) -> str:
-    """The largest parts of the best attack on neighbours."""
-    steps = [(rows, "+", c) for c, rows in claim.inserted] + [(rows, "-", c) for c, rows in claim.deleted]
-    named = "{}" if claim.setting.classes else "class {}"
-    parts = [f"{sign}{n} {named.format(class_name(claim.setting, c))}" for n, sign, c in sorted(steps)[::-1]]
-    return ", ".join(parts[:2] + ["..."] * (len(parts) > 2))
 
 
 def title(setting: Setting, subject: str | None = None) -> str:

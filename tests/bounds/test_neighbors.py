@@ -28,7 +28,7 @@ def test_real_edits_of_a_small_training_set_leave_what_is_certified(seed, threat
     random, is_open = np.random.default_rng(seed), seed % 2 == 1
     near, classes = random.random((7, 3)) < 0.75, random.choice(3, 7, p=random.dirichlet([0.3] * 3))
     near[:, 0] &= seed % 3 > 0
-    counts, labels = near.T @ np.eye(3, dtype=int)[classes], classes[:3] if seed % 4 == 0 else None
+    counts, labels = near.T @ np.eye(3, dtype=int)[classes], classes[:3] if seed % 4 < 2 else None
     rows = [(label, set(np.flatnonzero(line))) for label, line in zip(classes.tolist(), near, strict=True)]
     oracle = Neighbours(rows, 3, 3, labels, [-1] * is_open)
     ballots = replace(as_ballots(as_counts(counts, None), labels), open_classes=is_open)

@@ -64,6 +64,12 @@ def test_a_forged_tree(changes, cause):
         ({"inserted": ((0, 15), (1, -1)), "deleted": ()}, "out of range"),
         ({"inserted": ((-1, 1),)}, "names no class"),
         ({"inserted": (), "deleted": ()}, "the attack leaves 400"),
+        ({"inserted": ((5, 1),)}, "names no class"),
+        ({"attack": (0,)}, "over budget"),
+        ({"setting": replace(TRUE.setting, n_members=5)}, "sizes are wrong"),
+        ({"setting": replace(TRUE.setting, classes=tuple("abcde"))}, "other classes"),
+        ({"setting": replace(TRUE.setting, breaking_point=(1, 1))}, "no members"),
+        ({"setting": replace(TRUE.setting, metric="accuracy")}, "lack the labels"),
         ({"proof": None}, "without its tree"),
         ({"setting": replace(TRUE.setting, threat="modify")}, "margins show only"),
         ({"setting": replace(TRUE.setting, open_classes=True)}, "new classes"),
@@ -101,3 +107,20 @@ def test_a_proof_for_the_largest_count_does_not_serve_every_budget():
     assert [finding.detail for finding in findings if finding.status == "failed"] == [
         "the proof is for a smaller budget"
     ]
+
+
+def test_a_bound_that_rounding_could_hide_is_not_taken():
+    """One edit flips the one sample, and in floats its weight rounds down."""
+    curve = fastcert.certify([[0, 1]], [0], design="neighbors")
+    counts, none = Counts(curve.setting, curve.source.ballots), np.zeros(0, int)
+    for weight in range(2**53 + 1, 2**53 + 40, 2):
+        prices = np.array([[float(weight), 0]])
+        proof = BoxProof(1, none, np.array([-1]), np.array([0]), np.array([[30, 30, 0, 0]]), prices)
+        with pytest.raises(Failed, match="may hold an attack"):
+            check_boxes(proof, counts, np.array([weight]), 1)
+
+
+def test_a_box_that_the_budget_cannot_reach_is_refused():
+    """Its spare budget would be negative, and so earn the price."""
+    tree = np.array([0, 1, -1, -1, -1]), np.array([9, 9, 0, 0, 0]), np.zeros((3, 10), int), np.ones((3, 2))
+    assert "a box is over budget" in failure(replace(TRUE, proof=BoxProof(14, PROOF.lost, *tree)))

@@ -107,4 +107,4 @@ def test_json_is_valid_for_any_prediction_and_name(make_curve):
 def test_attacks_on_neighbours_are_a_column(make_curve):
     curve = make_curve(n_members=0, design="neighbors", aggregation="neighbors", classes=("ant", "bee"))
     claim = replace(curve[-1], inserted=((1, 3),), deleted=((0, 1),))
-    assert repr(claim).splitlines()[4].endswith("+3 bee, -1 ant")
+    assert repr(claim).splitlines()[4].endswith("insert 3 rows labelled bee, ...")
