@@ -16,7 +16,7 @@ from fastcert.bounds.moment.search.pairs import Pairs
 from fastcert.records.proofs import Multipliers
 
 _MEMORY = 8
-_PAIR_PENALTY, _QUOTA_PENALTY = 20.0, 1.0
+_PAIR_PENALTY, _QUOTA_PENALTY = 20.0, 3.0
 
 
 @dataclass(frozen=True)
