@@ -121,12 +121,13 @@ class Layout:
                 cells[:, index], cells[:, width + index] = numbers[positions], codes[positions]
         if parsed < width:
             plain = cells[:, parsed:width]
+            is_frame = isinstance(X, pd.DataFrame)
             try:
-                is_frame = isinstance(X, pd.DataFrame)
                 plain[:] = X.iloc[:, parsed:].to_numpy(float, na_value=np.nan) if is_frame else X[:, parsed:]
             except (TypeError, ValueError) as error:
                 raise ValueError(f"the members read numbers only ({error!s:.100})") from None
-            if (np.isinf(plain) if len(self.nodes) else ~np.isfinite(plain)).any():
+            whole = not is_frame and X.dtype.kind in "biu"
+            if not whole and (np.isinf(plain) if len(self.nodes) else ~np.isfinite(plain)).any():
                 raise ValueError("X contains NaN or infinity, which the members cannot read")
         return cells
 

@@ -19,6 +19,7 @@ from fastcert import (
     CertifiedNeighborsClassifier,
     load_model,
 )
+from tests.encoders import texts, tiny_text_encoder
 
 STORED = Path(__file__).parent / "models-v1"
 RNG = np.random.default_rng(0)
@@ -76,6 +77,20 @@ def test_a_regression(path):
         served.radius.tolist()
         == fastcert.radii(estimator.outputs(NEW), tolerance=2, **estimator.reach_).tolist()
     )
+
+
+def test_an_estimator_keeps_its_encoder(path, tmp_path):
+    words, labels = texts(40, 0)
+    estimator = CertifiedBaggingClassifier(n_estimators=3, encoder=tiny_text_encoder(tmp_path / "encoder"))
+    estimator.fit(words[:30], labels[:30]).save(path)
+    assert load_model(path).predict(words[30:]).tolist() == estimator.predict(words[30:]).tolist()
+
+
+def test_a_value_that_members_cannot_read_is_an_error(path):
+    FITTED["declared"]().save(path)
+    for cell, cause in (np.nan, "NaN"), (np.inf, "infinity"), ("word", "numbers only"):
+        with pytest.raises(ValueError, match=cause):
+            load_model(path).predict([[1, 2, 3, cell]])
 
 
 def test_names_of_columns_and_classes_survive(path):
