@@ -113,7 +113,7 @@ CELLS_WORTH_THREADS = 1 << 22
 
 
 def moment_setup_seconds(n_cells: int) -> float:
-    """Coding the constraints and a first look at them, which cannot be stopped."""
+    """What cannot be stopped: `test_coding_the_gains` in bench/test_kernels.py, and one step on them all."""
     return 0.002 + 3e-9 * n_cells
 
 
