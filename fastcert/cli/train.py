@@ -350,7 +350,7 @@ def _train_members(
         # Every member reads the test rows, and categories save each from finding their distinct values.
         X_test = X_test.astype(dict.fromkeys(source.columns, "category") if source.raw else "category")
     ensemble = ensemble_for(source, model, balance=balance, **settings)
-    rows = {
+    rows: dict[str, Any] = {
         "keys": split.keys,
         "unit": split.unit,
         "positions": split.positions if settings["design"] == "bootstrap" else None,
