@@ -24,7 +24,7 @@ ACR_STEPS = 30
 def introduction(page: Page, lab: Lab) -> None:
     page.text(
         "# Results",
-        "The experiments of Chen, Li, Li, Wu and Yan, *On Collective Robustness of Bagging Against Data "
+        "The experiments of Chen, Li, Li, Yan and Wu, *On Collective Robustness of Bagging Against Data "
         "Poisoning* (ICML 2022), run with fastcert. One command trains the ensembles, certifies them with "
         "the default settings and writes this page. [Training](training.md#the-experiments) describes it.",
         "```sh\npython -m train.experiments --bank bank-full.csv"
@@ -37,7 +37,8 @@ def introduction(page: Page, lab: Lab) -> None:
     if lab.store.network == "small":
         page.text(
             "The image ensembles use the small network rather than the paper's Network-in-Network, which "
-            "needs a GPU, so their accuracy is lower than the paper's."
+            "needs a GPU, so their accuracy is lower than the paper's. [Pretrained encoders](pretrained.md) "
+            "give far stronger certificates."
         )
     page.text(
         "The data: MNIST (LeCun, Cortes and Burges), Fashion-MNIST (Zalando Research), CIFAR-10 "
