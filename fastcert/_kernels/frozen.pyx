@@ -13,6 +13,10 @@ cdef extern from *:
     """
     ctypedef void unfused "FASTCERT_UNFUSED void"
 
+ctypedef fused cell:
+    float
+    double
+
 cdef enum:
     LANES = 16
     PLAIN = 0
@@ -27,13 +31,16 @@ cdef enum:
 
 
 cdef inline void encode(
-    const double* cells, Py_ssize_t width, Py_ssize_t n, uint8_t kind, double centre, double spread, double* out
+    const cell* cells, Py_ssize_t width, Py_ssize_t n, uint8_t kind, double centre, double spread, double* out
 ) noexcept nogil:
     cdef Py_ssize_t i
     cdef double value
     if kind == CATEGORY:
         for i in range(n):
             out[i] = cells[i * width] == centre
+    elif kind == PLAIN and centre == 0 and spread == 1:
+        for i in range(n):
+            out[i] = cells[i * width]
     elif kind == PLAIN:
         for i in range(n):
             out[i] = (cells[i * width] - centre) / spread
@@ -61,7 +68,7 @@ cdef unfused weigh(
 cdef inline void descend(
     const int32_t* nodes,
     const float* thresholds,
-    const double* features,
+    const cell* features,
     Py_ssize_t sample_step,
     Py_ssize_t feature_step,
     Py_ssize_t n,
@@ -83,7 +90,7 @@ cdef inline void descend(
 
 
 def score_members(
-    const double[:, ::1] cells,
+    const cell[:, ::1] cells,
     const int64_t[:, ::1] starts,
     const int32_t[::1] columns,
     const uint8_t[::1] kinds,

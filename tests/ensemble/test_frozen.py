@@ -85,6 +85,17 @@ def test_centroids_averaged_trees_and_sparse_rows():
         np.testing.assert_array_equal(*both(ensemble, sparse.csr_array(X[120:])))
 
 
+@pytest.mark.parametrize("member", [DecisionTreeClassifier(), LogisticRegression(max_iter=1000)])
+def test_scores_do_not_depend_on_how_the_numbers_are_held(member):
+    layout = freeze(CertifiedBaggingClassifier(member, 3).fit(*numbers(150)).estimators_.banks).layout
+    X = numbers(40, seed=1)[0].astype(np.float32)
+    for held in (X.astype(np.float64), X.astype(">f4"), np.asfortranarray(X), pd.DataFrame(X)):
+        np.testing.assert_array_equal(layout.scores(held), layout.scores(X))
+    X[3, 2] = np.inf
+    with pytest.raises(ValueError, match="infinity"):
+        layout.scores(X)
+
+
 def test_text_beside_columns():
     member = member_for(Source(Schema(("x", "z", "word", "t"), "y", text="t")), "ridge")
     frames = [

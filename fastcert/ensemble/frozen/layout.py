@@ -111,8 +111,10 @@ class Layout:
             return np.empty((n_samples, 1))
         if X.shape[1:] != (width,):
             raise ValueError(f"the members read rows of {width:,} columns, not of shape {X.shape[1:]}")
-        cells = np.empty((n_samples, width + parsed))
         X = X.toarray() if sparse.issparse(X) else X
+        if not parsed and isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64):
+            return self._readable(np.require(X, requirements="CA"))
+        cells = np.empty((n_samples, width + parsed))
         if parsed:
             table = as_frame(X) if parsed == width else as_frame(X).iloc[:, :parsed]
             for index, (_, column) in enumerate(table.items()):
@@ -126,10 +128,15 @@ class Layout:
                 plain[:] = X.iloc[:, parsed:].to_numpy(float, na_value=np.nan) if is_frame else X[:, parsed:]
             except (TypeError, ValueError) as error:
                 raise ValueError(f"the members read numbers only ({error!s:.100})") from None
-            whole = not is_frame and X.dtype.kind in "biu"
-            if not whole and (np.isinf(plain) if len(self.nodes) else ~np.isfinite(plain)).any():
-                raise ValueError("X contains NaN or infinity, which the members cannot read")
+            if is_frame or X.dtype.kind not in "biu":
+                self._readable(plain)
         return cells
+
+    def _readable(self, numbers: np.ndarray) -> np.ndarray:
+        """The same numbers, unless one is infinite or, for linear members, missing."""
+        if np.isinf(numbers).any() if len(self.nodes) else not np.isfinite(numbers).all():
+            raise ValueError("X contains NaN or infinity, which the members cannot read")
+        return numbers
 
     def scores(self, X: Data) -> np.ndarray:
         """(samples, members, lines), with -inf past a member's last line."""
