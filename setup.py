@@ -17,8 +17,9 @@ class BuildBesideSource(build_ext):
 
 # No -march flag: a wheel must run on any processor of its architecture. See _kernels/simd.pxd.
 # At -O3, GCC fuses the rounds of the tally and makes it slower. Peeling keeps short vectors in registers.
-# The kernels read bytes as words, which strict aliasing forbids.
-gnu = ["-O2", "-ftree-vectorize", "-fpeel-loops", "-fno-strict-aliasing", "-g0"]
+# The kernels read bytes as words, which strict aliasing forbids. Loops with a float minimum vectorise only
+# if arithmetic cannot trap, which changes no value.
+gnu = ["-O2", "-ftree-vectorize", "-fpeel-loops", "-fno-strict-aliasing", "-fno-trapping-math", "-g0"]
 flags = ["/O2"] if sys.platform == "win32" else gnu
 setup(
     cmdclass={"build_ext": BuildBesideSource},

@@ -30,7 +30,7 @@ SHAPES = {
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _compiled():
+def _imported():
     votes = lifelike_votes(0, 200, 40, 3)[0]
     fastcert.certify(votes, [2, 12])
     fastcert.certify(votes, [2, 8], membership=finite_membership(np.random.default_rng(0), 40, 2))

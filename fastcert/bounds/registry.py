@@ -18,7 +18,7 @@ from fastcert.records.proofs import SearchProof
 
 
 def _late(module: str, function: str = "bound") -> Callable[..., Any]:
-    """Numba and SCIP are slow to load, and many calls need neither."""
+    """Many calls need few of the methods, and SCIP is slow to load."""
     return lambda *args, **options: getattr(import_module(f"fastcert.bounds.{module}"), function)(
         *args, **options
     )

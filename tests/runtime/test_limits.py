@@ -1,15 +1,13 @@
-"""Caps, caches, threads and clusters: what must not stop a run, or outlast it."""
+"""Caps, threads and clusters: what must not stop a run, or outlast it."""
 
 import threading
 
 import joblib
-import numba
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import fastcert
-from fastcert._kernels.jit import kernel
 from fastcert._runtime.cluster import broadcasting, listening
 from fastcert._runtime.effort import Effort
 from fastcert._runtime.threads import one_blas_thread
@@ -43,31 +41,6 @@ def test_many_budgets_go_from_coarse_to_fine():
     levels = list(grid.coarse_to_fine(list(range(1, 501))))
     assert levels[0] == list(range(50, 501, 50))
     assert sorted(r for level in levels for r in level) == list(range(1, 501))
-
-
-def doubled(x):
-    return 2 * x
-
-
-@pytest.mark.parametrize("damage", ["empty", "flipped", "folder"])
-@pytest.mark.parametrize("pattern", ["*.nbc", "*.nbi"])
-def test_a_damaged_kernel_cache_costs_only_a_compilation(tmp_path, monkeypatch, pattern, damage):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-
-    def call():
-        doubled.__qualname__ = "doubled"
-        compiled = kernel(doubled)
-        assert compiled(21) == 42
-        return bool(compiled.stats.cache_hits)
-
-    assert [call(), call()] == [False, True]
-    (path,) = tmp_path.rglob(pattern)
-    content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 0xFF
-    path.unlink()
-    path.mkdir() if damage == "folder" else path.write_bytes(content if damage == "flipped" else b"")
-    call()
-    assert call() == (damage != "folder")
 
 
 def test_overlapping_calls_leave_blas_as_it_was():

@@ -64,7 +64,7 @@ class Lab:
         return Timed(Curve.load(result), float(clock.read_text()))
 
     def warm_up(self, ensemble: Ensemble, method: str) -> None:
-        """Import and compile what `method` needs, before any clock starts."""
+        """Import what `method` needs, before any clock starts."""
         votes = ballots(self.arrays(ensemble)["votes"][:500])
         fastcert.certify(votes, grid(ensemble.n_members / 4, steps=2), method=method, time_limit=1)
 

@@ -113,7 +113,7 @@ class Layout:
             raise ValueError(f"the members read rows of {width:,} columns, not of shape {X.shape[1:]}")
         X = X.toarray() if sparse.issparse(X) else X
         if not parsed and isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64):
-            return self._readable(np.require(X, requirements="CA"))
+            return self._readable(np.require(X, requirements=("C", "ALIGNED")))
         cells = np.empty((n_samples, width + parsed))
         if parsed:
             table = as_frame(X) if parsed == width else as_frame(X).iloc[:, :parsed]

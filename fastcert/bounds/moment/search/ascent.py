@@ -144,9 +144,9 @@ class Ascent:
     def _direction(self, gradient: np.ndarray) -> np.ndarray:
         if not self.n_seen:
             return gradient * (0.5 / self.curvature)
-        direction = gradient.reshape(1, -1).copy()
+        direction = gradient.copy()
         vectors.quasi_newton(self.steps, self.changes, self.n_seen, direction, np.empty(_MEMORY))
-        return direction.reshape(gradient.shape)
+        return direction
 
     def _remember(self, step: np.ndarray, change: np.ndarray) -> None:
         product = float(np.vdot(step, change))

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from fastcert._kernels import majorants
-from fastcert._kernels.lanes import FLOATS
 from fastcert._kernels.prune import choose_parents
+from fastcert._kernels.vectors import FLOATS
 from fastcert._runtime.effort import Effort
 from fastcert.bounds.layout import aligned
 from fastcert.bounds.moment.proof.program import Program
 from fastcert.bounds.moment.search.gains import Gains
+from fastcert.bounds.moment.search.majorants import Majorants, Samples
 from fastcert.bounds.moment.search.rlt import Rlt
 from fastcert.problem.constraints import spans
 from fastcert.records.proofs import Multipliers
@@ -32,14 +33,14 @@ class Flips:
         n_samples, n_constraints = len(program.weight), len(program.rhs)
         back = np.zeros(n_constraints, np.uint8)
         choose_parents(program.gain, program.starts, np.empty(n_constraints), back)
-        self.samples = majorants.Samples(program.starts, program.weight / self.unit, back)
+        self.samples = Samples(program.starts, program.weight / self.unit, back)
         base, response = aligned((2, n_samples, rank), np.float32)
         base[:, 0] = 1
         (extra, blend, value), (slope, correlation) = np.zeros((3, n_samples)), np.zeros((2, n_constraints))
-        self.fit = majorants.Majorants(
+        self.fit = Majorants(
             base, np.zeros(n_samples, bool), extra, slope, correlation, blend, response, value
         )
-        self.table = np.empty((np.diff(program.starts).max(), majorants.N_COLUMNS))
+        self.scratch = aligned((np.diff(program.starts).max(), majorants.TERM_BYTES), np.uint8)
         self.slack, self.slack_gradient = aligned((2, n_constraints, rank), np.float32)
         self.parts = range(rank // FLOATS)
         self.rlt: Rlt | None = None
@@ -146,7 +147,7 @@ class Flips:
         )
         self.slack[constraints, 0] -= self.program.rhs[constraints]
 
-    def _fit(self, samples: np.ndarray, fit: majorants.Majorants) -> float:
+    def _fit(self, samples: np.ndarray, fit: Majorants) -> float:
         return majorants.expected_flips(
-            self.samples, samples, self.slack, self.slack_gradient, fit, self.table
+            samples, self.slack, self.slack_gradient, self.scratch, *self.samples, *fit
         )

@@ -1,14 +1,23 @@
 """A program's gains as a linear map on vectors of moments."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fastcert._kernels import products
-from fastcert._kernels.lanes import FLOATS
+from fastcert._kernels.vectors import FLOATS
 from fastcert._runtime.chunks import chunks
 from fastcert.bounds.layout import aligned
 
 _DIGITS = {2: 5, 3: 5, 4: 4}
 """By the number of values that a gain takes, the gains in a byte. With more values, BLAS is as fast."""
+
+
+class Coded(NamedTuple):
+    codes: np.ndarray
+    """(passes, lines, TABLES) bytes."""
+    base: int
+    digits: int
 
 
 class Gains:
@@ -21,7 +30,7 @@ class Gains:
     def multiply(self, lines: np.ndarray, x: np.ndarray, part: int, out: np.ndarray) -> None:
         """`out[lines] = gain[lines] @ x`."""
         if self.coded:
-            products.multiply(self.coded, lines, x, part, out, _tables(len(lines)))
+            products.multiply(*self.coded, lines, x, part, out, _tables(len(lines)))
             return
         columns = slice(part * FLOATS, (part + 1) * FLOATS)
         for some in chunks(len(lines), 128):
@@ -35,7 +44,7 @@ class Gains:
             passes = np.array_split(self.coded.codes, 2)
             first = half * len(passes[0]) * products.TABLES * self.coded.digits
             coded = self.coded._replace(codes=passes[half])
-            products.multiply_transposed(coded, lines, y, part, out[first:], _tables(len(lines)))
+            products.multiply(*coded, lines, y, part, out[first:], _tables(len(lines)), transposed=True)
             return
         variables, columns = (
             chunks(len(out), -(-len(out) // 2))[half],
@@ -47,15 +56,15 @@ class Gains:
             out[variables, columns] += gain.T @ y[lines[some], columns]
 
 
-def _encode(gain: np.ndarray, base: int) -> products.Coded:
+def _encode(gain: np.ndarray, base: int) -> Coded:
     digits = _DIGITS[base]
     n_passes, spare = (
         -(-gain.shape[1] // (digits * products.TABLES)),
         -gain.shape[1] % (digits * products.TABLES),
     )
-    coded = products.Coded(np.zeros((n_passes, len(gain), products.TABLES), np.uint8), base, digits)
+    coded = Coded(np.zeros((n_passes, len(gain), products.TABLES), np.uint8), base, digits)
     for some in chunks(len(gain), 1024):
-        products.encode(np.pad(gain[some], ((0, 0), (0, spare))), some.start, coded)
+        products.encode(np.pad(gain[some], ((0, 0), (0, spare))), some.start, *coded)
     return coded
 
 

@@ -7,9 +7,9 @@ The averages are kept at low rank, so a short vector for each sample and each va
 import numpy as np
 
 from fastcert._kernels import rlt as kernels
-from fastcert._kernels.majorants import Majorants
 from fastcert._runtime.chunks import chunks
 from fastcert._runtime.effort import Effort
+from fastcert.bounds.moment.search.majorants import Majorants
 from fastcert.records.proofs import RltFactors
 
 _BLOCK_CELLS = 1 << 20
@@ -62,9 +62,7 @@ class Rlt:
         def expand(some: slice) -> None:
             flips, strength = self.flips[samples[some]], self.strength[samples[some]]
             joint = np.matmul(flips, self.vectors.T, out=self.slopes[some])
-            kernels.expand(
-                joint, flips[:, 0].copy(), means, strength, self.off_flip[some], self.at_zero[some]
-            )
+            kernels.expand(joint, flips[:, 0], means, strength, self.off_flip[some], self.at_zero[some])
 
         self.threads.map(expand, self.lines)
 

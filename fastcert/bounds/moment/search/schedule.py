@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastcert._kernels.lanes import FLOATS
+from fastcert._kernels.vectors import FLOATS
 from fastcert._runtime.effort import Effort
 from fastcert.bounds import costs
 from fastcert.bounds.moment.proof.program import FREE, Program
