@@ -11,7 +11,7 @@ class BuildBesideSource(build_ext):
     """Leave a copy in the checkout, which shadows the installed package whenever Python starts there."""
 
     def run(self) -> None:
-        self.inplace = True
+        self.inplace = self.parallel = True
         super().run()
 
 
