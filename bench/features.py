@@ -119,6 +119,7 @@ def time_calls(n: int, calls: list[str]) -> list[float]:
         start = time.perf_counter()
         exec(call, names)
         seconds.append(time.perf_counter() - start)
+        click.echo(f"{seconds[-1]:6.2f} s  {call}", err=True)
     get_reusable_executor().shutdown()  # or this process waits for joblib's idle workers before it ends
     return seconds
 
@@ -135,6 +136,7 @@ def main(sizes: tuple[int, ...]) -> None:
                 in_python = pool.submit(time_calls, n, [call for _, call in FEATURES.values()]).result()
             for line, (command, _), seconds in zip(lines, FEATURES.values(), in_python, strict=True):
                 took, gigabytes = timed([*THIS, *command.split()], cwd=folder)
+                click.echo(f"{took:6.2f} s  fastcert {command}", err=True)
                 line += [f"{seconds:.2f} s", f"{took:.1f} s", f"{gigabytes:.2f} GB"]
         headers += [f"Python, {n:,}", "Command", "Memory"]
     print(tabulate(lines, headers, "pipe", colalign=["left"] + ["right"] * (len(headers) - 1)))

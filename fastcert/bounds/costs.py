@@ -98,8 +98,10 @@ def descent_try_seconds(n_constraints: int) -> float:
 
 FEW_VARIABLES = 128
 """Up to this many, time is better spent on branching than on a longer ascent."""
-ASCENT_SECONDS = 0.4
-"""What the ascent takes by default, unless its least number of steps takes longer."""
+ASCENT_SECONDS = 0.15
+"""What the ascent takes by default, unless its least number of steps takes longer.
+
+With 50 to 500 members, three times as long closed under half a point more of the gap."""
 CLUSTERS = 1024
 """Past this many variables, the pairs go on clusters of them."""
 MOST_ORDER = 6144
