@@ -21,6 +21,7 @@ from fastcert.ensemble.frozen.freezing import freeze, obstacle
 from fastcert.ensemble.sources.members import member_for
 from fastcert.ensemble.sources.source import Source
 from fastcert.ensemble.tables import Schema
+from fastcert.ensemble.tables.encoder import column_cells, column_numbers
 
 
 def numbers(n, n_classes=4, seed=0):
@@ -94,6 +95,15 @@ def test_scores_do_not_depend_on_how_the_numbers_are_held(member):
     X[3, 2] = np.inf
     with pytest.raises(ValueError, match="infinity"):
         layout.scores(X)
+
+
+@pytest.mark.parametrize(
+    "odd", ["", " 7 ", "1_0", "-inf", "1e400", "\u0663", "7\0", "\0", "?", None, b"7", 3]
+)
+def test_a_column_has_the_same_numbers_whether_or_not_it_is_read_at_once(odd):
+    column = pd.Series(["1.5", odd, "-0", "0.1"], dtype=object)
+    positions, distinct, _ = column_cells(column)
+    np.testing.assert_array_equal(column_numbers(column), distinct[positions])
 
 
 def test_text_beside_columns():

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from fastcert._kernels.frozen import score_members
 from fastcert.ensemble.data import Data, as_frame
-from fastcert.ensemble.tables.encoder import column_cells
+from fastcert.ensemble.tables.encoder import column_cells, column_numbers
 
 PLAIN, CLIPPED, CATEGORY = range(3)
 """The kinds of feature: a standardised number, the same as `TableEncoder` clips it, and one category."""
@@ -118,6 +118,9 @@ class Layout:
         if parsed:
             table = as_frame(X) if parsed == width else as_frame(X).iloc[:, :parsed]
             for index, (_, column) in enumerate(table.items()):
+                if index not in self._categorical:
+                    cells[:, index] = column_numbers(column)
+                    continue
                 positions, numbers, names = column_cells(column)
                 codes = np.array([self._codes.get(name, -1) for name in names])
                 cells[:, index], cells[:, width + index] = numbers[positions], codes[positions]
@@ -148,6 +151,10 @@ class Layout:
     @cached_property
     def _n_parsed(self) -> int:
         return int(self.columns[self.kinds != PLAIN].max(initial=-1)) + 1
+
+    @cached_property
+    def _categorical(self) -> set[int]:
+        return set(self.columns[self.kinds == CATEGORY].tolist())
 
     @cached_property
     def _codes(self) -> dict[str, int]:

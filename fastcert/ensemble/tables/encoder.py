@@ -1,5 +1,6 @@
 """Members for raw tables, which work out the column types from their own rows."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -18,6 +19,8 @@ from fastcert.ensemble.learners.balanced import BalancedLogistic
 
 _MOST_CATEGORIES = 50
 _MOST_DEVIATIONS = 5.0
+_LARGEST = 1e100
+"""Small enough that a square cannot overflow."""
 
 
 def classifier(model: str, *, balance: bool = False) -> BaseEstimator:
@@ -92,6 +95,16 @@ def column_cells(column: pd.Series) -> tuple[np.ndarray, np.ndarray, list[str]]:
     return positions, _numbers(cells), list(map(str, cells))
 
 
+def column_numbers(column: pd.Series) -> np.ndarray:
+    """The cells as numbers, as `column_cells` has them, but at once if all of them spell numbers."""
+    cells = column.to_numpy(object)
+    if pd.api.types.infer_dtype(cells, skipna=False) == "string":
+        with suppress(ValueError):
+            return np.where(cells == "", "nan", cells).astype(float).clip(-_LARGEST, _LARGEST)
+    positions, distinct = distinct_cells(column)
+    return _numbers(distinct)[positions]
+
+
 def _fit_column(column: pd.Series) -> Numeric | _Categorical:
     positions, cells = distinct_cells(column)
     numbers = _numbers(cells)[positions]
@@ -104,5 +117,5 @@ def _fit_column(column: pd.Series) -> Numeric | _Categorical:
 
 
 def _numbers(cells: list[float | str]) -> np.ndarray:
-    """NaN for text, and small enough that a square cannot overflow."""
-    return np.array([np.nan if isinstance(cell, str) else cell for cell in cells]).clip(-1e100, 1e100)
+    """NaN for text."""
+    return np.array([np.nan if isinstance(cell, str) else cell for cell in cells]).clip(-_LARGEST, _LARGEST)
