@@ -55,9 +55,8 @@ class Polling:
         With `y` they must stay correct, and without it unchanged. One budget gives a certificate; several,
         or none for a grid that covers them all, give a curve. `options` go to `fastcert.certify`.
         """
-        function: Callable[..., Any] = api.lower_bound if np.isscalar(r) else api.certify
         options.setdefault("n_jobs", self.n_jobs)
-        return function(self._election(X, y), r, **self.reach_, **options)
+        return certify_at(self._election(X, y), r, **self.reach_, **options)
 
     def save_votes(
         self,
@@ -193,6 +192,12 @@ def save_ballots(
         provenance=ballots.provenance,
         **reach,
     )
+
+
+def certify_at(ballots: Ballots, r: int | Iterable[int] | None, **options: Any) -> Certificate | Curve:
+    """A certificate for one budget, and otherwise a curve."""
+    function: Callable[..., Any] = api.lower_bound if np.isscalar(r) else api.certify
+    return function(ballots, r, **options)
 
 
 def certified_scorer(r: int, **options: Any) -> Callable[..., float]:

@@ -1,7 +1,7 @@
 """The scikit-learn estimator."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any, Self
 
@@ -11,7 +11,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcert import api
 from fastcert._runtime.effort import Effort
 from fastcert.ensemble.data import Data, as_data
 from fastcert.ensemble.directions import NO_DIRECTION, blank, directions, on_grid
@@ -23,7 +22,7 @@ from fastcert.ensemble.rows import read_rows
 from fastcert.ensemble.saving import parts
 from fastcert.ensemble.serving import answer
 from fastcert.ensemble.sources.source import Source
-from fastcert.ensemble.voting import checked_labels, merged
+from fastcert.ensemble.voting import certify_at, checked_labels, merged
 from fastcert.files.atomic import check_writable
 from fastcert.files.npz import save_votes
 from fastcert.records.ballots import Ballots
@@ -156,9 +155,7 @@ class CertifiedNeighborsClassifier(ClassifierMixin, BaseEstimator):
         With `y` they must stay correct, and without it unchanged. One budget gives a certificate; several,
         or none for a grid that covers them all, give a curve. `options` go to `fastcert.certify`.
         """
-        ballots = self._election(X, y)
-        function: Callable[..., Any] = api.lower_bound if np.isscalar(r) else api.certify
-        return function(ballots, r, **options)
+        return certify_at(self._election(X, y), r, **options)
 
     def save_votes(
         self,
